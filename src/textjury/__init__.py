@@ -1,0 +1,1 @@
+"""Turn labelled texts into a classifier in seconds, on a CPU."""

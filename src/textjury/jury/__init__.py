@@ -1,0 +1,1 @@
+"""Members fitted side by side, and their vote."""

@@ -1,0 +1,27 @@
+"""What a member learns to predict, as numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse
+
+
+@dataclass(frozen=True)
+class Targets:
+    """The right answers for each text.
+
+    Three or more exclusive classes have one output each, under a softmax. Every other task has independent
+    yes/no outputs: one for each label of multi-label data, and a single one (for the second class) for two classes.
+    """
+
+    positives: scipy.sparse.csr_array  # [texts, outputs], 1 where the answer is yes
+    softmax: bool
+    weights: np.ndarray  # float32 [texts], mean 1: how much each text counts. Zero leaves a text out.
+
+    @property
+    def outputs(self) -> int:
+        return self.positives.shape[1]
+
+    def dense(self, rows: np.ndarray) -> np.ndarray:
+        """float32 [rows, outputs] of 0 and 1."""
+        return self.positives[rows].toarray().astype(np.float32)

@@ -1,0 +1,1 @@
+"""What every layer stands on: errors, limits, compiled kernels, threads and safe writes."""

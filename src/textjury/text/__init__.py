@@ -1,0 +1,1 @@
+"""Strings to a `Corpus`, and a corpus to n-grams."""
