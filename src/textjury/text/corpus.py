@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from textjury.text.vocabulary import Spellings, Vocabulary
+from textjury.text.spellings import Spellings
+from textjury.text.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +34,12 @@ class Corpus:
     def words(self, tokens: np.ndarray) -> list[str]:
         known = len(self.vocabulary)
         return [self.vocabulary.spellings[t] if t < known else self.unknown[t - known] for t in tokens.tolist()]
+
+    def part(self, rows: slice) -> "Corpus":
+        """Consecutive texts, without copying their tokens."""
+        offsets = self.offsets[rows.start : rows.stop + 1]
+        tokens = self.tokens[offsets[0] : offsets[-1]]
+        return replace(self, tokens=tokens, offsets=offsets - offsets[0], texts=self.texts[rows])
 
     def take(self, rows: np.ndarray) -> "Corpus":
         lengths = self.lengths[rows]

@@ -1,0 +1,36 @@
+"""Running kernels side by side. Pools live for one call, so a forked process inherits none."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """As in scikit-learn: -1 is every CPU that this process may use, -2 all but one, and None is one."""
+    if n_jobs is None or n_jobs > 0:
+        return n_jobs or 1
+    import joblib  # slow to import, and knows about container quotas
+
+    return max(1, joblib.cpu_count() + 1 + n_jobs)
+
+
+def map_in_threads(function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None) -> list[Result]:
+    if len(items) < 2 or (threads := thread_count(n_jobs)) == 1:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, items))  # an error or Ctrl-C cancels the items that have not started
+
+
+def slices_of_work(costs: np.ndarray, budget: float) -> list[slice]:
+    """Cut items into consecutive runs that each cost about `budget`. There is always at least one run."""
+    spent = np.cumsum(costs)
+    if not len(spent) or spent[-1] <= budget:
+        return [slice(0, len(spent))]
+    cuts = np.flatnonzero(np.diff(spent // budget)) + 1
+    return [slice(start, stop) for start, stop in pairwise([0, *cuts.tolist(), len(spent)])]

@@ -1,0 +1,44 @@
+"""The words that a model knows."""
+
+from functools import cached_property
+
+import numpy as np
+
+from textjury.runtime.arrays import Arrays, checked
+from textjury.runtime.errors import ModelFileError
+from textjury.text.key_table import KeyTable
+from textjury.text.spellings import SLACK, Spellings
+
+
+class Vocabulary:
+    """Folded words, commonest first. A word's number is its place in that order."""
+
+    def __init__(self, spellings: Spellings, lowercase: bool = True) -> None:
+        self.spellings = spellings
+        self.lowercase = lowercase
+
+    def __len__(self) -> int:
+        return len(self.spellings)
+
+    @cached_property
+    def table(self) -> KeyTable:
+        """From the hash of a spelling to its number."""
+        return KeyTable(self.spellings.hashes())
+
+    def first(self, count: int) -> "Vocabulary":
+        return Vocabulary(Spellings(self.spellings.data, self.spellings.bounds[: count + 1]), self.lowercase)
+
+    def arrays(self) -> Arrays:
+        """Words hold no white space, so a line break ends each."""
+        data, bounds = self.spellings.data, self.spellings.bounds
+        return {"words": np.insert(data[: bounds[-1]], bounds[1:], ord("\n"))}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, lowercase: bool) -> "Vocabulary":
+        lines = checked(arrays, "words", np.uint8, None)
+        if len(lines) >= 2**31 - SLACK:
+            raise ModelFileError("the vocabulary is too large")
+        breaks = lines == ord("\n")
+        ends = np.flatnonzero(breaks)
+        bounds = np.concatenate([[0], ends - np.arange(len(ends))]).astype(np.int32)
+        return cls(Spellings(np.pad(lines[~breaks], (0, SLACK)), bounds), lowercase)
