@@ -1,0 +1,51 @@
+"""Columns of any type, as text."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from textjury.runtime.errors import InputError
+
+
+def texts_of(frame: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
+    """One text for each row, empty where it has none. Several columns are joined by line breaks."""
+    absent = pl.repeat(None, frame.height, eager=True)  # a key that no JSON record of this batch has
+    parts = [as_text(frame.get_column(name, default=absent), " ") for name in columns]
+    if len(parts) == 1:
+        return parts[0].fill_null("")
+    filled = [part.replace("", None) for part in parts]
+    return pl.select(pl.concat_str(filled, separator="\n", ignore_nulls=True)).to_series()
+
+
+def as_text(column: pl.Series, joiner: str) -> pl.Series:
+    """Lists of plain values are joined, and deeper values become JSON."""
+    dtype = column.dtype
+    if isinstance(dtype, pl.List | pl.Array) and not dtype.inner.is_nested():
+        return column.cast(pl.List(pl.String)).list.join(joiner)
+    if dtype.is_nested():
+        wrapped = column.rename("_").to_frame().to_struct().struct.json_encode()
+        return wrapped.str.strip_prefix('{"_":').str.strip_suffix("}").replace("null", None).rename(column.name)
+    if dtype == pl.Duration:
+        return column.dt.to_string("iso")
+    try:
+        return column.cast(pl.String)
+    except pl.exceptions.PolarsError:
+        raise InputError(f"The column '{column.name}' holds {dtype} values that are not text.") from None
+
+
+def stack_rows(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Frames end to end, with every column of any. A column whose type differs between them becomes text."""
+    types: dict[str, set[pl.DataType]] = {}
+    for frame in frames:
+        for name, dtype in frame.schema.items():
+            types.setdefault(name, set()).update({dtype} - {pl.Null(), pl.List(pl.Null)})
+    clashing = {name for name, kinds in types.items() if len(kinds) > 1 and kinds != {pl.Int64(), pl.Float64()}}
+
+    def retyped(column: pl.Series) -> pl.Series:
+        several = any(kind == pl.List for kind in types[column.name])
+        if column.dtype == pl.List:
+            return column.cast(pl.List(pl.String))
+        return column.cast(pl.String).cast(pl.List(pl.String)) if several else column.cast(pl.String)
+
+    alike = [frame.with_columns(retyped(column) for column in frame if column.name in clashing) for frame in frames]
+    return pl.concat(alike, how="diagonal_relaxed")

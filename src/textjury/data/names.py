@@ -1,0 +1,41 @@
+"""What people call their columns."""
+
+import re
+from collections.abc import Iterable
+
+BODIES = frozenset(
+    "text texts body message content description review comment sentence document utterance tweet post "  # noqa: SIM905
+    "question query feedback abstract article".split()
+)
+HEADINGS = frozenset({"subject", "title", "headline", "summary"})
+LABELS = frozenset(
+    "label labels class classes category categories intent topic topics tag tags target sentiment "  # noqa: SIM905
+    "emotion queue".split()
+)
+USUAL = BODIES | HEADINGS | LABELS
+
+# JSON records travel with their own text in this column, so that JSON output can repeat them exactly.
+JSON_SOURCE = "\0json"
+
+
+def plain(name: str) -> str:
+    """The form in which names are compared: case, spaces and underscores do not count."""
+    return re.sub(r"[\s_]+", " ", name).strip().casefold()
+
+
+def unused(name: str, taken: Iterable[str]) -> str:
+    """`name`, numbered if it is taken."""
+    taken, candidate, number = set(taken), name, 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}_{number}"
+    return candidate
+
+
+def listed(names: Iterable[object], most: int = 20) -> str:
+    quoted = [f"'{str(name)[:60]}'" for name in names]
+    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most:,} more" if len(quoted) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,106 @@
+"""Where rows come from, and how the user says to read them. The command line imports this, so Polars stays out."""
+
+import codecs
+import gzip
+import io
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+from textjury.data.names import USUAL, plain
+from textjury.runtime.errors import InputError
+from textjury.runtime.limits import MAX_TEXT_BYTES
+
+InputFormat = Literal["csv", "tsv", "json", "jsonl", "parquet", "excel", "fasttext", "lines"]
+OutputFormat = Literal["csv", "tsv", "json", "jsonl", "parquet", "excel"]
+
+BLOCK_CHARACTERS = 4 * 2**20
+BATCH_ROWS = 16_384
+_SUFFIXES = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".tab": "tsv",
+    ".json": "json",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".parquet": "parquet",
+    ".xlsx": "excel",
+}
+
+
+def format_by_name(path: Path) -> str | None:
+    return _SUFFIXES.get(Path(path.name.lower().removesuffix(".gz")).suffix)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, a folder, or `-` for standard input. A setting left as None is worked out from the content."""
+
+    path: Path
+    format: InputFormat | None = None
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    header: bool | None = None
+    expected: tuple[str, ...] = ()  # column names, beside the usual ones, by which to know the header
+
+    def __str__(self) -> str:
+        return "standard input" if self.is_stdin else str(self.path)
+
+    @property
+    def is_stdin(self) -> bool:
+        return str(self.path) == "-"
+
+    @property
+    def known_names(self) -> frozenset[str]:
+        return USUAL | {plain(name) for name in self.expected}
+
+    @contextmanager
+    def open(self) -> Iterator[io.BufferedReader]:
+        """The content, unpacked if it is gzip."""
+        with open(sys.stdin.fileno() if self.is_stdin else self.path, "rb", closefd=not self.is_stdin) as file:
+            yield io.BufferedReader(gzip.GzipFile(fileobj=file)) if file.peek().startswith(b"\x1f\x8b") else file
+
+
+def decoded(file: BinaryIO, encoding: str) -> io.TextIOWrapper:
+    try:
+        return io.TextIOWrapper(file, "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding, newline="")
+    except LookupError:
+        raise InputError(f"--encoding: '{encoding}' is not a text encoding. Try cp1252 or utf-16.") from None
+
+
+def wrong_encoding(name: object, encoding: str) -> InputError:
+    return InputError(f"{name} is not {encoding} text. Name its encoding with --encoding, such as cp1252 or utf-16.")
+
+
+class TextBlocks:
+    """A text in blocks of whole lines. `head`, the first block, can be looked at before the reading starts."""
+
+    def __init__(self, file: BinaryIO, source: Source) -> None:
+        self.source = source
+        self.stream = decoded(file, source.encoding)
+        self.head = self._read_block()
+        if self.head.count("\0", 0, 20) > 6:  # UTF-16 can pass for UTF-8
+            raise wrong_encoding(source, source.encoding)
+
+    def __iter__(self) -> Iterator[str]:
+        block = self.head
+        while block:
+            if len(block) - block.rfind("\n", 0, -1) > MAX_TEXT_BYTES:
+                raise InputError(f"{self.source} has a line longer than the limit of {MAX_TEXT_BYTES >> 20} MB.")
+            yield block
+            block = self._read_block()
+
+    def _read_block(self) -> str:
+        block = self.stream.read(BLOCK_CHARACTERS)
+        # Reading on past the end would make someone at a terminal press Ctrl-D again.
+        return block + self.stream.readline(MAX_TEXT_BYTES + 1) if len(block) == BLOCK_CHARACTERS else block
+
+
+def lines_of(block: str) -> list[str]:
+    """Unlike `str.splitlines`, this leaves form feeds and Unicode separators inside their line."""
+    if "\r" in block:
+        block = block.replace("\r\n", "\n").replace("\r", "\n")
+    return block.removesuffix("\n").split("\n")

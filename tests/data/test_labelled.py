@@ -1,0 +1,81 @@
+import logging
+
+import polars as pl
+import pytest
+
+from textjury.data.labelled import read_labelled
+from textjury.data.source import Source
+from textjury.jury.record import Columns
+from textjury.runtime.errors import InputError
+
+PROSE = [f"this is ticket {word}" for word in "abcdef"]
+KINDS = ["x", "y"] * 3
+
+
+@pytest.fixture
+def read(tmp_path, caplog):
+    caplog.set_level(logging.INFO, "textjury")
+
+    def read(content, name="data.csv", **options):
+        content = content if isinstance(content, str) else pl.DataFrame(content).write_csv()
+        (tmp_path / name).write_text(content)
+        return read_labelled(Source(tmp_path / name), **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("table", "text", "label"),
+    [
+        ({" TEXT ": PROSE, "Label ": KINDS, "comment": PROSE, "topic": KINDS}, (" TEXT ",), "Label "),
+        ({"body": PROSE, "Subject": list("abcdef"), "queue": KINDS}, ("Subject", "body"), "queue"),
+        ({"body": PROSE, "subject": KINDS}, ("body",), "subject"),
+        ({"id": range(6), "equipe": KINDS, "demande": PROSE}, ("demande",), "equipe"),
+        ({"": range(6), "类别": KINDS, "内容": [f"今天天气很好{n}" for n in range(6)]}, ("内容",), "类别"),
+    ],
+)
+def test_columns_are_found_and_announced(read, caplog, table, text, label):
+    assert read(table).columns == Columns(text, label, None)
+    assert f"Label: '{label}'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        ({"a": PROSE, "b": PROSE, "label": KINDS}, {}, "any of 'a', 'b'.*--text"),
+        ({"text": PROSE, "team": KINDS, "priority": KINDS}, {}, "any of 'team', 'priority'.*--label"),
+        ("text,label,label\nhello,a,b\n", {}, "any of 'label', 'label_2'"),
+        ({"text": PROSE}, {}, "--label. Its columns are 'text'"),
+        ({"text": PROSE, "label": KINDS}, {"label": "kind"}, "no column named 'kind'"),
+        ({"text": PROSE, "label": KINDS}, {"text": ["label"], "label": "label"}, "both"),
+        ({"text": PROSE, "label": KINDS, "w": ["1", "1,5"] * 3}, {"weight": "w"}, "data row 2: the weight '1,5'"),
+        ("text,label\n", {}, "no rows"),
+    ],
+)
+def test_what_is_unclear_is_refused(read, table, options, message):
+    with pytest.raises(InputError, match=message):
+        read(table, **options)
+
+
+def test_remembered_columns_come_before_usual_names(read, caplog):
+    remembered = Columns(("notes",), "team", "|")
+    rows = read({"text": KINDS, "label": KINDS, "Notes": PROSE, "TEAM": ["a|b"] * 6}, remembered=remembered)
+    assert (rows.texts, rows.labels.to_list()) == (PROSE, [["a", "b"]] * 6)
+    assert read({"text": PROSE, "label": KINDS}, remembered=remembered).texts == PROSE
+    assert "trained on 'notes'" in caplog.text
+
+
+def test_rows_left_out_are_counted(read, caplog):
+    rows = read("text,label,w\none,a,2\n ,a,\ntwo, ,\nthree,,\ntext,label,w\nfour,b,0.5\n", weight="w")
+    assert (rows.texts, rows.rows.tolist(), rows.weights.tolist()) == (["one", "four"], [0, 5], [2, 0.5])
+    for report in ("1 row without text (data row 2)", "2 rows without a label (data row 3, 4)", "repeating the header"):
+        assert report in caplog.text
+
+
+def test_several_text_columns_are_joined(read):
+    assert read("subject,body,label\na,b,x\n,c,y\nd,,x\n").texts == ["a\nb", "c", "d"]
+
+
+def test_fasttext_is_multilabel_only_if_a_line_is(read):
+    assert read("__label__a one\n__label__b two\n", "a.txt").labels.to_list() == ["a", "b"]
+    assert read("__label__a one\n__label__b __label__a two\n", "a.txt").labels.to_list() == [["a"], ["b", "a"]]

@@ -1,0 +1,67 @@
+import polars as pl
+import pytest
+
+from textjury.data.labels import number_labels, parse_class_weight, report_slips, tidy_labels
+from textjury.runtime.errors import InputError
+
+AS_WRITTEN = ["007", "1.10", "NA", "None", "true", "billing issue", "[1, 5]"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "labels"),
+    [
+        (AS_WRITTEN, None, AS_WRITTEN),
+        ([" a\u00a0", "e\u0301", " ", None], None, ["a", "é", None, None]),
+        ([1.0, float("nan"), 2.0], None, [1, None, 2]),
+        ([1.0, 1.5], None, ["1.0", "1.5"]),
+        (["a; b;a;", "b", ""], ";", [["a", "b"], ["b"], None]),
+        (["['a', \"it's, b\"]", "[]", ""], None, [["a", "it's, b"], [], None]),
+        ([[" a", None], [], None], None, [["a"], [], None]),
+    ],
+)
+def test_tidying(cells, separator, labels):
+    assert repr(tidy_labels(pl.Series(cells), separator).to_list()) == repr(labels)
+
+
+@pytest.mark.parametrize(
+    ("labels", "report"),
+    [
+        (["Billing", "billing", "other"], "'Billing' and 'billing'"),
+        (["a", "b", "a|b"], "--label-separator '|'"),
+        (["Food, drink", "Toys, games", "1.1", "1.10"], None),
+    ],
+)
+def test_slips_are_reported(caplog, labels, report):
+    report_slips(pl.Series(labels))
+    assert report in caplog.text if report else not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("classes", "labels", "numbers", "unseen"),
+    [
+        ((2, 10), ["10", "2", "2.0", "3"], [1, 0, 0, 2], ["3"]),
+        (("10", "2"), [2, 10], [1, 0], []),
+        ((False, True), ["TRUE", "false", "1"], [1, 0, 1], []),
+        (("False", "True"), [True, False], [1, 0], []),
+        (("007", "1", "true"), ["7", "007", "1.0", "True"], [4, 0, 3, 5], ["1.0", "7", "True"]),
+    ],
+)
+def test_labels_match_classes_across_types(classes, labels, numbers, unseen):
+    found, others = number_labels(pl.Series(labels), classes, multilabel=False)
+    assert (found.tolist(), others) == (numbers, unseen)
+
+
+def test_lists_of_labels_become_a_matrix():
+    labels = pl.Series([["b", "z"], [], ["a"]])
+    truth, unseen = number_labels(labels, ("a", "b"), multilabel=True)
+    assert (truth.tolist(), unseen) == ([[0, 1, 1], [0, 0, 0], [1, 0, 0]], ["z"])
+    with pytest.raises(InputError, match="one label"):
+        number_labels(labels, ("a", "b"), multilabel=False)
+
+
+def test_class_weights_take_the_type_of_the_labels():
+    assert parse_class_weight("1=2, 2=.5", pl.Series([1, 2])) == {1: 2, 2: 0.5}
+    assert parse_class_weight("a, b=3", pl.Series([["a, b"]])) == {"a, b": 3}
+    for wrong in ("3=1", "1=-1", "even"):
+        with pytest.raises(InputError, match="--class-weight"):
+            parse_class_weight(wrong, pl.Series([1, 2]))
