@@ -1,0 +1,64 @@
+"""The `textjury` command. Each subcommand is one module, which imports heavy libraries only when it runs."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from textjury.cli.console import say, show_log
+from textjury.cli.options import with_option_groups
+from textjury.runtime.errors import TextJuryError
+
+# Each is a module of this package that holds a function of the same name.
+COMMANDS = [
+    "train",
+    "predict",
+    "evaluate",
+    "info",
+]
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for _name in COMMANDS:
+    app.command()(with_option_groups(getattr(import_module(f"{__name__}.{_name}"), _name)))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("textjury", version("textjury"))
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Turn a file of labelled texts into a classifier in seconds, on a CPU."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. What the user can put right ends in one line on standard error, not in a traceback."""
+    try:
+        with show_log():
+            try:
+                app(arguments, prog_name="textjury")
+            finally:
+                sys.stdout.flush()  # so that a failure to write is handled below
+    except TextJuryError as error:
+        say(f"Error: {error}")
+    except MemoryError:
+        say("Error: out of memory. Try fewer rows, or --model fast.")
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):
+            say(f"Error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would try to flush it again as it exits
+    sys.exit(1)

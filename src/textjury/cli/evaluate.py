@@ -1,0 +1,73 @@
+"""`textjury evaluate`"""
+
+from typing import Any
+
+from textjury.cli.console import percent, say, show, show_json, show_table
+from textjury.cli.options import AsJson, DataFile, Jobs, LabelledReading, ModelFile, Precision
+from textjury.data.names import counted, listed
+from textjury.runtime.errors import InputError
+
+
+def evaluate(
+    model: ModelFile,
+    data: DataFile,
+    *,
+    as_json: AsJson = False,
+    precision: Precision = None,
+    jobs: Jobs = -1,
+    reading: LabelledReading,
+) -> None:
+    """Score a model on labelled texts that it was not trained on."""
+    from textjury import storage
+    from textjury.analysis.metrics import Evaluation
+    from textjury.data.labels import number_labels
+
+    jury = storage.load(model)
+    rows = reading.read(data, remembered=jury.columns)
+    truth, unseen = number_labels(rows.labels, jury.classes, jury.multilabel)
+    evaluation = Evaluation(jury.judge(rows.texts, n_jobs=jobs), truth, jury.classes, unseen)
+    if unseen and not evaluation.scores.support[: len(jury.classes)].any():
+        raise InputError(
+            f"The model knows none of the labels in '{rows.columns.label}', such as {listed(unseen[:3])}. "
+            f"Its classes are {listed(jury.classes, 5)}. Name the right column with --label."
+        )
+    figures = evaluation.figures()
+    if unseen:
+        affected = counted(figures["unseen_rows"], "row")
+        say(f"Warning: Labels that the model never saw count as errors, in {affected}: {listed(unseen, 10)}.")
+    if precision is not None:
+        figures["abstention"] = {"asked": precision} | evaluation.abstention(
+            jury.trusted(evaluation.verdicts, precision)
+        )
+    if as_json:
+        show_json(figures)
+    else:
+        _show_figures(figures, jury.multilabel)
+
+
+def _show_figures(figures: dict[str, Any], multilabel: bool) -> None:
+    show(f"Rows               {figures['n']:,}")
+    show(f"Accuracy           {percent(figures['accuracy'])}{' (every label right)' if multilabel else ''}")
+    if multilabel:
+        show(f"Micro-F1           {percent(figures['micro_f1'])}")
+    show(f"Macro-F1           {percent(figures['macro_f1'])}")
+    show(f"Calibration error  {figures['calibration_error']:.3f}")
+    if abstention := figures.get("abstention"):
+        asked, delivered, coverage = map(percent, abstention.values())
+        show(f"Precision          {delivered} (asked for {asked})")
+        show(f"Coverage           {coverage}")
+    show_table(
+        ["class", "precision", "recall", "F1", "rows"],
+        (
+            [
+                scores["label"],
+                *(percent(scores[name]) for name in ("precision", "recall", "f1")),
+                f"{scores['support']:,}",
+            ]
+            for scores in figures["classes"]
+        ),
+    )
+    if figures["confusions"]:
+        show_table(
+            ["true label", "mistaken for", "rows"], (list(pair.values()) for pair in figures["confusions"]), left=2
+        )

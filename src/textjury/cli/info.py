@@ -1,0 +1,69 @@
+"""`textjury info`"""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from textjury.cli.console import file_size, percent, show, show_json, show_table
+from textjury.cli.options import AsJson, ModelFile
+from textjury.data.names import listed
+
+if TYPE_CHECKING:
+    from textjury.jury.record import Summary
+
+
+def info(
+    model: ModelFile,
+    *,
+    phrases: Annotated[int, Option(min=0, max=100, metavar="N", help="Telling phrases to list for each class.")] = 6,
+    as_json: AsJson = False,
+) -> None:
+    """Describe a model: its jury, classes and telling phrases."""
+    from msgspec import to_builtins
+
+    from textjury import storage
+    from textjury.jury.phrases import telling_phrases
+
+    jury, size = storage.load(model), model.stat().st_size
+    classes = list(zip(jury.classes, telling_phrases(jury, phrases), strict=True))
+    if as_json:
+        facts = {
+            "bytes": size,
+            "multilabel": jury.multilabel,
+            "columns": jury.columns,
+            "settings": jury.record.settings,
+            "summary": jury.summary,
+            "methods": [seat.method for seat in jury.record.seats],
+            "classes": [{"label": label, "phrases": telling} for label, telling in classes],
+        }
+        show_json(to_builtins(facts))
+        return
+    show(f"File        {model} ({file_size(size)})")
+    show(f"Classes     {len(classes):,}, {'any number' if jury.multilabel else 'one'} for each text")
+    if jury.columns:
+        show(f"Columns     text {listed(jury.columns.text)}; label '{jury.columns.label}'")
+    show_summary(jury.summary)
+    show_table(["class", "telling phrases"], ([label, ", ".join(telling)] for label, telling in classes), left=2)
+
+
+def show_summary(summary: "Summary") -> None:
+    metric = "micro-F1" if summary.metric == "micro_f1" else "accuracy"
+    show(f"Trained on  {summary.rows:,} rows")
+    if summary.score is None:
+        show("Validation  none: there are too few rows to hold any out")
+    else:
+        show(f"Validation  {percent(summary.score)} {metric} on {summary.validation_rows:,} held-out rows")
+    if summary.size_cost is not None:
+        show(f"Size limit  changed the {metric} by {0 - 100 * summary.size_cost:+.1f} points")
+    show_table(
+        ["member", metric, "weight", "size"],
+        (
+            [
+                member.name,
+                percent(member.score),
+                percent(member.weight),
+                file_size(member.bytes) if member.bytes else "-",
+            ]
+            for member in summary.members
+        ),
+    )

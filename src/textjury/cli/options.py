@@ -1,0 +1,138 @@
+"""Arguments and options that commands share.
+
+A parameter annotated with one of the dataclasses below stands for all of that class's options.
+"""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+from textjury.data.source import InputFormat, OutputFormat, Source
+from textjury.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from textjury.data.labelled import Labelled
+    from textjury.jury.record import Columns
+
+
+def _check_jobs(jobs: int) -> int:
+    if jobs == 0:
+        raise BadParameter("give a number of threads, or -1 for every CPU.")
+    return jobs
+
+
+def _check_precision(precision: float | None) -> float | None:
+    if precision is not None and not 0 < precision < 1:
+        raise BadParameter("give a fraction between 0 and 1, such as 0.95.")
+    return precision
+
+
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file, made by train.")]
+DataFile = Annotated[Path, Argument(metavar="DATA", help="A file or folder of texts, or - for standard input.")]
+OutputFile = Annotated[
+    Path | None, Option("--output", "-o", metavar="FILE", help="Write here, in the format that the name gives.")
+]
+OutputKind = Annotated[OutputFormat | None, Option("--output-format", help="The format to write.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Jobs = Annotated[int, Option("--jobs", "-j", metavar="N", callback=_check_jobs, help="Threads; -1 is every CPU.")]
+Precision = Annotated[
+    float | None,
+    Option(metavar="P", callback=_check_precision, help="Answer only where this share of answers should be right."),
+]
+MODEL_HELP = "A preset (fast, default, best), a method, or a specification as JSON or a .json file."
+Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting of the model.")]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read texts."""
+
+    text: Annotated[list[str] | None, Option(metavar="COL", help="The text's column. Repeat it to join several.")] = (
+        None
+    )
+    format: Annotated[InputFormat | None, Option(help="The data's format, if it is not recognized.")] = None
+    encoding: Annotated[str, Option(metavar="NAME", help="The data's text encoding.")] = "utf-8"
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
+    header: Annotated[bool | None, Option("--header/--no-header", help="Whether the table names its columns.")] = None
+
+    def source(self, path: Path, *expected: str) -> Source:
+        return Source(path, self.format, self.encoding, self.sheet, self.header, (*(self.text or ()), *expected))
+
+
+@dataclass(frozen=True)
+class LabelledReading(Reading):
+    """How to read texts and their labels."""
+
+    label: Annotated[str | None, Option(metavar="COL", help="The label's column.")] = None
+    label_separator: Annotated[str | None, Option(metavar="SEP", help="What parts several labels in a cell.")] = None
+
+    def read(self, path: Path, *, weight: str | None = None, remembered: "Columns | None" = None) -> "Labelled":
+        from textjury.data.labelled import read_labelled
+
+        return read_labelled(
+            self.source(path),
+            text=self.text or (),
+            label=self.label,
+            label_separator=self.label_separator,
+            weight=weight,
+            remembered=remembered,
+        )
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """How to train, whatever the model."""
+
+    class_weight: Annotated[
+        str | None, Option(metavar="balanced|LABEL=W,...", help="Make some classes count for more.")
+    ] = None
+    weight: Annotated[str | None, Option(metavar="COL", help="A column that says how much each row counts.")] = None
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same model.")] = 0
+    jobs: Jobs = -1
+    device: Annotated[str, Option(metavar="auto|cpu|cuda", help="Where networks train.")] = "auto"
+
+    def arguments(self, data: "Labelled") -> dict[str, Any]:
+        """Keyword arguments for `jury.training.train`."""
+        from textjury.data.labels import parse_class_weight
+
+        return {
+            "class_weight": self.class_weight and parse_class_weight(self.class_weight, data.labels),
+            "sample_weight": data.weights,
+            "seed": self.seed,
+            "n_jobs": self.jobs,
+            "device": self.device,
+        }
+
+
+def chosen_model(text: str, settings: list[str] | None = None) -> Any:
+    """The specification that `--model` and `--set` describe."""
+    from textjury.jury.presets import parse_model
+
+    if text.lower().endswith(".json"):
+        try:
+            text = Path(text).read_text("utf-8-sig")
+        except UnicodeError:
+            raise InputError(f"{text} is not UTF-8 text.") from None
+    return parse_model(text, settings or ())
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """`command`, with each dataclass parameter spread into its fields for Typer to see."""
+    parameters = inspect.signature(command).parameters.values()
+    groups: dict[str, Any] = {given.name: given.annotation for given in parameters if is_dataclass(given.annotation)}
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    @wraps(command)
+    def run(**options: Any) -> None:
+        built = {name: group(**{field: options.pop(field) for field in fields[name]}) for name, group in groups.items()}
+        command(**options, **built)
+
+    spread = [part for given in parameters for part in fields.get(given.name, {given.name: given}).values()]
+    run.__signature__ = inspect.Signature([part.replace(kind=part.KEYWORD_ONLY) for part in spread])  # type: ignore[attr-defined]
+    run.__annotations__ = {part.name: part.annotation for part in spread}
+    return run

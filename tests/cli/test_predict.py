@@ -1,0 +1,82 @@
+import io
+import json
+import os
+import pty
+import signal
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from textjury import storage
+
+
+def table(text):
+    return pl.read_csv(io.StringIO(text), infer_schema=False)
+
+
+def test_rows_are_kept_and_answered_as_the_library_does(cli, model):
+    content = 'id,subject,body,probability\n007,Invoice,"wrong, again",1.10\nNA,,,None\n3,,where is my parcel,=1\n'
+    Path("new.csv").write_text(content)
+    result = cli("predict", model, "new.csv", "-k", 2)
+    output = table(result.out)
+    assert output[:, :4].equals(table(content))
+    jury = storage.load(model)
+    verdicts = jury.judge(["Invoice\nwrong, again", "", "where is my parcel"])
+    assert output["predicted_label"].to_list() == [jury.classes[number] for number in verdicts.chosen]
+    assert output["probability_2"].cast(float).to_list() == pytest.approx(verdicts.confidence, abs=1e-6)
+    assert output["top2_label"].to_list() == [jury.classes[number] for number in verdicts.top(2)[0][:, 1]]
+    assert "1 row without text" in result.err
+
+
+def test_abstention_leaves_the_label_empty(cli, model):
+    Path("new.txt").write_text("please send the invoice for the charge on my card\n\n")
+    result = cli("predict", model, "new.txt", "--precision", 0.6)
+    assert table(result.out).select("predicted_label", "abstained").rows() == [("billing", "false"), (None, "true")]
+    assert "coverage 50.0%" in result.err
+    cli("predict", model, "new.txt", "--precision", 95, status=2)
+
+
+def test_a_file_without_rows_gives_a_header(cli, model, tagged):
+    Path("new.csv").write_text("subject,body\n")
+    for path in (model, tagged.model):
+        assert cli("predict", path, "new.csv").out == "subject,body,predicted_label,probability\n"
+
+
+def test_several_labels_are_lists_or_joined_as_in_training(cli, tagged):
+    Path("new.jsonl").write_text('{"body": "How do I reset my password?"}\n')
+    assert json.loads(cli("predict", tagged.model, "new.jsonl").out)["predicted_label"] == ["account", "question"]
+    assert ",account|question," in cli("predict", tagged.model, "new.jsonl", "--output-format", "csv").out
+
+
+def test_a_pipe_is_read_and_nothing_heavy_is_imported(spawn, model):
+    out, err = spawn("predict", model, python=["-X", "importtime"]).communicate(b"I was charged twice, again\n")
+    assert table(out.decode())["text", "predicted_label"].rows() == [("I was charged twice, again", "billing")]
+    assert b"polars" in err and b"sklearn" not in err and b"torch" not in err
+
+
+def test_control_characters_do_not_reach_a_terminal(spawn, model):
+    screen, terminal = pty.openpty()
+    spawn("predict", model, stdout=terminal).communicate("my \x1b[2J card \x9b\n".encode())
+    assert rb"my \u001b[2J card \u009b" in os.read(screen, 4096)
+    os.close(screen)
+    os.close(terminal)
+
+
+def test_a_closed_pipe_is_quiet(spawn, model):
+    process = spawn("predict", model)
+    process.stdout.close()
+    assert process.communicate(b"my card\n")[1] == b""
+
+
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_stopping_midway_keeps_the_earlier_file(spawn, model, tmp_path, stop, status):
+    output = tmp_path / "out.csv"
+    output.write_text("earlier")
+    with spawn("predict", model, "-o", output) as process:
+        process.stdin.write((b"my card " * 100 + b"\n") * 20_000)  # returns once several batches have been read
+        process.send_signal(stop)
+        assert process.wait(30) == status
+        assert b"Traceback" not in process.stderr.read()
+    assert output.read_text() == "earlier"
+    assert stop == signal.SIGKILL or list(tmp_path.iterdir()) == [output]
