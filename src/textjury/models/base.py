@@ -5,19 +5,17 @@ into a `Member`, which scores texts. Arrays are the only thing that training lea
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
+from textjury.models.targets import Targets
 from textjury.runtime.arrays import Arrays
 from textjury.runtime.spec import Spec
 from textjury.text.corpus import Corpus
 from textjury.text.vocabulary import Vocabulary
-
-if TYPE_CHECKING:
-    from textjury.models.targets import Targets
 
 
 def _ignore(fraction: float, note: str = "") -> None:
@@ -29,7 +27,7 @@ class Task:
     """Everything that a learner is given."""
 
     corpus: Corpus
-    targets: "Targets"
+    targets: Targets
     seed: int = 0
     device: str = "auto"
     threads: int = 1  # may change the time taken, never the result
@@ -43,6 +41,10 @@ class Learner(ABC):
     @abstractmethod
     def fit(self, rows: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         """Train afresh on `rows`, and return the scores of `held_out`, which may be empty."""
+
+    def validate(self, splits: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+        """Fit once for each `(rows, held_out)`, and return all held-out scores. A method may tune itself on them."""
+        return np.concatenate([self.fit(rows, held_out) for rows, held_out in splits])
 
     @abstractmethod
     def refit(self, rows: np.ndarray) -> None:
@@ -59,6 +61,10 @@ class Member(ABC):
     @abstractmethod
     def scores(self, corpus: Corpus) -> np.ndarray:
         """float32 [texts, outputs]: log-odds, up to a scale that the jury learns."""
+
+    def on(self, device: str) -> "Member":
+        """The member as it runs on that device. Those without a GPU path stay on the CPU."""
+        return self
 
     def evidence(self, corpus: Corpus, direction: np.ndarray) -> np.ndarray:
         """[tokens] of a one-text corpus: each token's part in `scores @ direction`.
@@ -82,6 +88,11 @@ class Method(Spec, frozen=True, tag_field="method"):
     @property
     def name(self) -> str:
         return str(self.__struct_config__.tag)
+
+    @property
+    def title(self) -> str:
+        """What summaries call it."""
+        return self.name
 
     def adapt(self, task: Task) -> Self:
         """Fill in the options that were left to the data. The result is what the model file records."""

@@ -1,9 +1,13 @@
 """What a member learns to predict, as numbers."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
-import scipy.sparse
+
+if TYPE_CHECKING:
+    import scipy.sparse
 
 
 @dataclass(frozen=True)
@@ -14,13 +18,18 @@ class Targets:
     yes/no outputs: one for each label of multi-label data, and a single one (for the second class) for two classes.
     """
 
-    positives: scipy.sparse.csr_array  # [texts, outputs], 1 where the answer is yes
+    positives: "scipy.sparse.csr_array"  # [texts, outputs], 1 where the answer is yes
     softmax: bool
     weights: np.ndarray  # float32 [texts], mean 1: how much each text counts. Zero leaves a text out.
 
     @property
     def outputs(self) -> int:
         return self.positives.shape[1]
+
+    @cached_property
+    def label_lists(self) -> tuple[np.ndarray, np.ndarray]:
+        """For kernels: offsets, and the outputs whose answer is yes."""
+        return self.positives.indptr.astype(np.int64), self.positives.indices.astype(np.int32)
 
     def dense(self, rows: np.ndarray) -> np.ndarray:
         """float32 [rows, outputs] of 0 and 1."""

@@ -72,6 +72,15 @@ def zeros(_: Any, dtype: Any, lanes: Any) -> Any:
     return result(dtype, lanes), lambda context, *_: context.get_value_type(result)(None)
 
 
+@intrinsic(prefer_literal=True)
+def zeros_for_sums(_: Any, array: Any, lanes: Any) -> Any:
+    """Integers twice as wide as the array's."""
+    if not isinstance(lanes, types.IntegerLiteral):
+        return None
+    result = Vector(types.Integer.from_bitwidth(2 * array.dtype.bitwidth), lanes.literal_value)
+    return result(array, lanes), lambda context, *_: context.get_value_type(result)(None)
+
+
 @intrinsic
 def convert(_: Any, value: Any, like: Any) -> Any:
     """A scalar or a vector as a vector of the type of `like`."""

@@ -3,9 +3,12 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from numbers import Integral
 from typing import TypeVar
 
 import numpy as np
+
+from textjury.runtime.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -13,6 +16,8 @@ Result = TypeVar("Result")
 
 def thread_count(n_jobs: int | None) -> int:
     """As in scikit-learn: -1 is every CPU that this process may use, -2 all but one, and None is one."""
+    if not isinstance(n_jobs, Integral | None) or n_jobs == 0:
+        raise InputError(f"n_jobs must be a number of threads, or -1 for all of them, not {n_jobs!r}")
     if n_jobs is None or n_jobs > 0:
         return n_jobs or 1
     import joblib  # slow to import, and knows about container quotas

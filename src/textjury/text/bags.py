@@ -1,6 +1,5 @@
 """Texts as bags of numbered features."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,9 +22,23 @@ class Bags(NamedTuple):
         return cls(bags.offsets, bags.features[:size], bags.values[:size])
 
     @classmethod
-    def stacked(cls, parts: Sequence["Bags"]) -> "Bags":
+    def stacked(cls, parts: list["Bags"]) -> "Bags":
+        """This empties `parts` as it goes, so that memory never holds everything twice."""
         offsets = np.cumsum(np.concatenate([[0], *(np.diff(part.offsets) for part in parts)]))
-        return cls(offsets, np.concatenate([p.features for p in parts]), np.concatenate([p.values for p in parts]))
+        whole, end = cls(offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32)), offsets[-1]
+        while parts:
+            part = parts.pop()
+            place = slice(end - len(part.features), end)
+            whole.features[place], whole.values[place], end = part.features, part.values, place.start
+        return whole
+
+    def expanded(self, contents: "Bags", width: int) -> "Bags":
+        """The matrix product: each feature gives way to its row of `contents`, whose features are below `width`."""
+        return Bags(*_expand(*self, *contents, width))
+
+    def scale(self, by_row: np.ndarray, by_feature: np.ndarray) -> float:
+        """Multiply the values in place, and return the sum of their squares."""
+        return _scale(*self, by_row, by_feature)
 
     def renumbered(self, numbers: np.ndarray) -> "Bags":
         """Feature `f` becomes `numbers[f]`, or goes if that is negative. This reuses the arrays."""
@@ -72,3 +85,52 @@ def _renumber(offsets: np.ndarray, features: np.ndarray, values: np.ndarray, num
             size += number >= 0
         start, offsets[row + 1] = offsets[row + 1], size
     return size
+
+
+@kernel
+def _expand(
+    offsets: np.ndarray,
+    features: np.ndarray,
+    values: np.ndarray,
+    inner_offsets: np.ndarray,
+    inner_features: np.ndarray,
+    inner_values: np.ndarray,
+    width: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    room = 1
+    for feature in features:
+        room += inner_offsets[feature + 1] - inner_offsets[feature]
+    new_offsets, new_features = np.empty(len(offsets), np.int64), np.empty(room, np.int32)
+    new_values, sums = np.empty(room, np.float32), np.zeros(width, np.float32)
+    size = 0
+    for row in range(len(offsets) - 1):
+        new_offsets[row] = size
+        for at in range(offsets[row], offsets[row + 1]):
+            for inner in range(np.uint64(inner_offsets[features[at]]), np.uint64(inner_offsets[features[at] + 1])):
+                feature = new_features[np.uint64(size)] = np.uint32(inner_features[inner])
+                size += sums[feature] == 0
+                sums[feature] += values[at] * inner_values[inner]
+        for at in range(np.uint64(new_offsets[row]), np.uint64(size)):
+            feature = np.uint32(new_features[at])
+            new_values[at], sums[feature] = sums[feature], 0
+    new_offsets[len(offsets) - 1] = size
+    return new_offsets, new_features[:size], new_values[:size]
+
+
+@kernel
+def tally(numbers: np.ndarray, counts: np.ndarray) -> None:
+    """`np.bincount` into `counts`, without its copy of `numbers` and without the GIL."""
+    for number in numbers:
+        counts[np.uint32(number)] += 1
+
+
+@kernel
+def _scale(
+    offsets: np.ndarray, features: np.ndarray, values: np.ndarray, by_row: np.ndarray, by_feature: np.ndarray
+) -> float:
+    squares = 0.0
+    for row in range(len(offsets) - 1):
+        for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            values[at] *= by_row[row] * by_feature[np.uint32(features[at])]
+            squares += values[at] * values[at]
+    return squares

@@ -1,11 +1,12 @@
 """Tokenized texts, shared by every member of a jury."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
+from textjury.runtime.threads import slices_of_work
 from textjury.text.spellings import Spellings
 from textjury.text.vocabulary import Vocabulary
 
@@ -29,11 +30,21 @@ class Corpus:
 
     @property
     def lengths(self) -> np.ndarray:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     def words(self, tokens: np.ndarray) -> list[str]:
         known = len(self.vocabulary)
         return [self.vocabulary.spellings[t] if t < known else self.unknown[t - known] for t in tokens.tolist()]
+
+    def spellings(self, tokens: np.ndarray) -> Spellings:
+        numbers = tokens.astype(np.int64)
+        if not len(numbers) or numbers.min() >= len(self.vocabulary):
+            return self.unknown.take(numbers - len(self.vocabulary))
+        return Spellings.joined([self.vocabulary.spellings, self.unknown]).take(numbers)
+
+    def parts(self, tokens: int) -> Iterator["Corpus"]:
+        """Consecutive runs of texts with about so many tokens."""
+        return map(self.part, slices_of_work(self.lengths + 1, tokens))
 
     def part(self, rows: slice) -> "Corpus":
         """Consecutive texts, without copying their tokens."""

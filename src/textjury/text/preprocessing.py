@@ -90,6 +90,9 @@ class Preprocessor:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary  # of the corpora that `apply` returns
 
+    def clean(self, corpus: Corpus) -> Corpus:
+        return corpus if type(self) is Preprocessor else self.apply(corpus)[0]
+
     def apply(self, corpus: Corpus) -> tuple[Corpus, np.ndarray]:
         """The cleaned corpus, and each of its tokens' place in `corpus.tokens`. A word cut in two has its twice."""
         return corpus, np.arange(len(corpus.tokens))

@@ -1,5 +1,6 @@
 """Many words in two flat arrays, which kernels can read."""
 
+import string
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -38,6 +39,10 @@ class Spellings:
 
     def take(self, numbers: np.ndarray) -> "Spellings":
         return Spellings(*_take(self.data, self.bounds, numbers))
+
+    def are_words(self) -> np.ndarray:
+        """bool: False for ASCII punctuation."""
+        return ~np.isin(self.data[self.bounds[:-1]], list(string.punctuation.encode()))
 
     def hashes(self) -> np.ndarray:
         hashes = np.empty(len(self), np.uint64)

@@ -1,5 +1,7 @@
 """The words that a model knows."""
 
+import unicodedata
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +26,16 @@ class Vocabulary:
     def table(self) -> KeyTable:
         """From the hash of a spelling to its number."""
         return KeyTable(self.spellings.hashes())
+
+    @cached_property
+    def is_word(self) -> np.ndarray:
+        return self.spellings.are_words()
+
+    def join(self, numbers: Iterable[int]) -> str:
+        """The words as people write them: composed, and without spaces in scripts that have none."""
+        words = [self.spellings[number] for number in numbers]
+        unspaced = all(unicodedata.east_asian_width(word[:1] or " ") == "W" for word in words)
+        return unicodedata.normalize("NFC", ("" if unspaced else " ").join(words))
 
     def first(self, count: int) -> "Vocabulary":
         return Vocabulary(Spellings(self.spellings.data, self.spellings.bounds[: count + 1]), self.lowercase)

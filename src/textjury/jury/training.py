@@ -1,0 +1,120 @@
+"""From texts and labels to a `Model`."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from textjury.jury import budget
+from textjury.jury.ballot import Examiner
+from textjury.jury.draft import Draft
+from textjury.jury.fitting import Progress, fit_members
+from textjury.jury.inputs import as_texts, encode_labels
+from textjury.jury.model import Model
+from textjury.jury.phrases import common_phrases
+from textjury.jury.record import MemberSummary, Record, Seat, Settings, Summary
+from textjury.jury.seating import as_jury, candidates
+from textjury.jury.spec import ModelSpec
+from textjury.jury.validation import held_out_sets
+from textjury.jury.weighting import row_weights
+from textjury.models.base import Method, Task
+from textjury.models.targets import Targets
+from textjury.runtime.arrays import nest, size_of
+from textjury.runtime.devices import check_device
+from textjury.runtime.errors import InputError
+from textjury.runtime.threads import thread_count
+from textjury.text.encoding import learn_corpus
+
+
+def train(
+    texts: Any,
+    labels: Any,
+    model: ModelSpec = "default",
+    *,
+    class_weight: Any = None,
+    sample_weight: Any = None,
+    max_size: str | int | None = None,
+    seed: int = 0,
+    n_jobs: int | None = -1,
+    device: str = "auto",
+    progress: Progress | None = None,
+) -> Model:
+    """`progress(member, fraction, note)` is called from the threads that do the work."""
+    jury, most_bytes = as_jury(model), budget.parse_size(max_size)
+    entrants = candidates(jury)
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
+        raise InputError(f"the seed must be a whole number from 0 up, not {seed!r}")
+    check_device(device)
+    thread_count(n_jobs)
+    texts = as_texts(texts)
+    label_set, truth = encode_labels(labels)
+    if len(texts) != truth.shape[0]:
+        raise InputError(f"there are {len(texts):,} texts but {truth.shape[0]:,} labels: give one for each text")
+    weights = row_weights(label_set, truth, class_weight, sample_weight)
+    if not weights.all():
+        used = np.flatnonzero(weights)
+        texts, truth, weights = [texts[row] for row in used], truth[used], weights[used]
+    softmax = label_set.outputs > 1 and not label_set.multilabel
+    targets = Targets(truth[:, -label_set.outputs :] if label_set.outputs == 1 else truth, softmax, weights)
+
+    corpus = learn_corpus(texts, entrants[0].preprocessing.lowercase, n_jobs)
+    if not len(corpus.tokens):
+        raise InputError("every text is empty: check which column holds the texts")
+    shared = nest("vocabulary", corpus.vocabulary.arrays()) | {"phrases": common_phrases(corpus)}
+    preprocessings, tasks = tuple(dict.fromkeys(entrant.preprocessing for entrant in entrants)), []
+    for number, steps in enumerate(preprocessings):
+        arrays = steps.fit(corpus, len(label_set.classes))
+        shared |= nest(f"preprocessing{number}", arrays)
+        tasks.append(Task(steps.restore(arrays, corpus.vocabulary).clean(corpus), targets, int(seed), device))
+    seats, own_tasks = [], []
+    for number, entrant in enumerate(entrants):
+        place = preprocessings.index(entrant.preprocessing)
+        own_tasks.append(entrant.own_task(tasks[place], number))
+        seats.append(Seat(entrant.method.adapt(own_tasks[-1]), place))
+
+    methods = [seat.method for seat in seats]
+    names = _distinct_names(methods)
+    held_out = held_out_sets(corpus, truth, slow=any(method.slow for method in methods), fits=jury.folds, seed=seed)
+    members = list(zip(names, methods, own_tasks, strict=True))
+    fitted = fit_members(members, held_out, keep_trials=most_bytes is not None, n_jobs=n_jobs, progress=progress)
+
+    examiner = Examiner(jury, np.array([entrant.prior for entrant in entrants]), targets, truth, label_set.multilabel)
+    rows = np.concatenate([np.empty(0, np.int64), *held_out])
+    ballot = examiner.ballot(np.stack([fit.held_out_scores for fit in fitted]), rows, np.arange(len(seats)))
+    draft = Draft(preprocessings, tuple(seats), shared, [fit.arrays for fit in fitted], ballot)
+    if isinstance(class_weight, Mapping):
+        class_weight = tuple(
+            (label, float(class_weight[label])) for label in label_set.classes if label in class_weight
+        )
+    settings = Settings(model, int(seed), class_weight, most_bytes)
+    alone = [examiner.score_alone(fit.held_out_scores, rows) for fit in fitted]
+
+    def record(final: Draft, cost: float | None = None) -> Record:
+        shares = dict(zip(final.ballot.seated.tolist(), final.ballot.shares.tolist(), strict=True))
+        lines = tuple(
+            MemberSummary(name, alone[n], shares.get(n, 0.0), size_of(final.members[n]) if n in shares else 0)
+            for n, name in enumerate(names)
+        )
+        metric, checked_rows = "micro_f1" if label_set.multilabel else "accuracy", len(final.ballot.verdicts.logits)
+        summary = Summary(len(texts), checked_rows, metric, final.ballot.score, lines, cost)  # type: ignore[arg-type]
+        return Record(label_set, examiner.at_least_one, preprocessings, final.seated, settings, summary)
+
+    cost = None
+    if most_bytes is not None:
+        trial = replace(draft, members=[fit.trial_arrays for fit in fitted])
+        last = held_out[-1] if held_out else rows
+        draft, cost = budget.fit_within(
+            most_bytes, record(draft), draft, trial, examiner, corpus.take(last).texts, last
+        )
+    return Model(record(draft, cost), draft.arrays(), device)
+
+
+def _distinct_names(methods: Sequence[Method]) -> list[str]:
+    titles = [method.title for method in methods]
+    counts = Counter(titles)
+    return [
+        f"{title} #{titles[: n + 1].count(title)}" if counts[title] > 1 else title for n, title in enumerate(titles)
+    ]

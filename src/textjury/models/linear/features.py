@@ -1,0 +1,88 @@
+"""N-gram features: what they are, and the matrix of them that a training corpus gives.
+
+    x[text, n-gram] = damped count * idf / sqrt(1 + tokens in the text)
+
+The length stands in for the usual Euclidean norm. It is as accurate, and it does not change when features are pruned.
+Character n-grams are counted word by word, so that their weights can later be summed once for each word.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from textjury.text.bags import Bags, tally
+from textjury.text.corpus import Corpus
+from textjury.text.key_table import KeyTable
+from textjury.text.ngrams import char_ngrams, word_ngrams
+from textjury.text.spellings import Spellings
+
+_PART_TOKENS = 200_000
+_ROOMY = 250_000  # with more distinct n-grams than this, those found in a single text are dropped
+
+
+class Ngrams(NamedTuple):
+    characters: bool
+    shortest: int
+    longest: int
+    binary: bool  # a count is damped to 1, or else to 1 + log(count)
+
+    def damp(self, bags: Bags) -> Bags:
+        if self.binary:
+            bags.values.fill(1)
+        else:
+            np.add(np.log(bags.values, out=bags.values), 1, out=bags.values)
+        return bags
+
+
+def length_factors(corpus: Corpus) -> np.ndarray:
+    return (corpus.lengths + 1).astype(np.float32) ** np.float32(-0.5)
+
+
+@dataclass(frozen=True)
+class Matrix:
+    bags: Bags  # [texts, features], commonest feature first
+    keys: np.ndarray  # uint32 [features]
+    texts_with: np.ndarray  # [features]
+    factors: np.ndarray  # float32 [features]: the idf, and a constant that makes rows of unit length on average
+
+
+def count_ngrams(
+    corpus: Corpus, ngrams: Ngrams, most: int, check: Callable[[], None]
+) -> tuple[Bags, np.ndarray, np.ndarray]:
+    """Damped counts of the commonest n-grams, their keys, and how many texts have each. `check` is called often."""
+    table = KeyTable(np.empty(0, np.uint32), room=min(len(corpus.tokens), 2**22) // 4)
+    if ngrams.characters:
+        keys, offsets = char_ngrams(Spellings.joined([corpus.vocabulary.spellings, corpus.unknown]), *ngrams[1:3])
+        of_words = Bags(offsets, table.add(keys), np.ones(len(keys), np.float32))
+    parts = []
+    for part in corpus.parts(_PART_TOKENS):
+        check()
+        if ngrams.characters:
+            parts.append(ngrams.damp(Bags.count(part.tokens, part.offsets)).expanded(of_words, len(table)))
+        else:
+            keys, offsets = word_ngrams(part, *ngrams[1:3])
+            parts.append(ngrams.damp(Bags.count(table.add(keys), offsets)))
+    texts_with = np.zeros(len(table), np.int32)
+    for bags in parts:
+        check()
+        tally(bags.features, texts_with)
+    common = np.flatnonzero(texts_with > (len(table) > _ROOMY and len(corpus) > 1000))
+    # Sixteen bits get NumPy's radix sort.
+    kept = common[np.argsort(~np.minimum(texts_with[common], 2**16 - 1).astype(np.uint16), kind="stable")[:most]]
+    numbers = np.full(len(table), -1, np.int32)
+    numbers[kept] = np.arange(len(kept))
+    for place, bags in enumerate(parts):
+        check()
+        parts[place] = bags.renumbered(numbers)
+    return Bags.stacked(parts), table.keys[kept], texts_with[kept]
+
+
+def feature_matrix(corpus: Corpus, ngrams: Ngrams, idf_power: float, most: int, check: Callable[[], None]) -> Matrix:
+    bags, keys, texts_with = count_ngrams(corpus, ngrams, most, check)
+    idf = ((1 + np.log((1 + len(corpus)) / (1 + texts_with))) ** idf_power).astype(np.float32)
+    squares = bags.scale(length_factors(corpus), idf)
+    constant = np.float32(np.sqrt(len(corpus) / squares) if squares else 1)
+    np.multiply(bags.values, constant, out=bags.values)
+    return Matrix(bags, keys, texts_with, idf * constant)

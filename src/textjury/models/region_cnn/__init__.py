@@ -1,0 +1,1 @@
+"""One-hot region CNNs (Johnson and Zhang 2015) on fused CPU kernels."""

@@ -1,0 +1,102 @@
+"""Training a region CNN on the CPU: gradient descent one text at a time, at a rate that falls linearly to zero."""
+
+import numpy as np
+
+from textjury.models.base import Learner, Task
+from textjury.models.region_cnn import network
+from textjury.models.region_cnn.convolution import BLOCK
+from textjury.models.region_cnn.layout import Layout
+from textjury.models.region_cnn.member import BRANCH_NGRAMS, RegionMember
+from textjury.models.region_cnn.methods import RegionCNN
+from textjury.models.region_cnn.ngram_branch import NgramBranch
+from textjury.models.region_cnn.weights import Weights
+from textjury.runtime.arrays import Arrays, nest
+from textjury.runtime.errors import InputError
+from textjury.runtime.limits import MAX_MODEL_BYTES
+from textjury.runtime.simd import aligned_zeros
+from textjury.runtime.threads import slices_of_work
+from textjury.text.bags import tally
+
+_PACE_POWER = 0.35  # a word learns at a rate of its count to minus this power: a cheap stand-in for Adagrad
+_MOST_WEIGHT = 3.0  # a heavier row is visited more often instead, as one large step would overshoot
+_TOKENS_FOR_FRESH_REFIT = 500_000
+
+
+class RegionLearner(Learner):
+    """`spec` is already adapted to the task."""
+
+    def __init__(self, spec: RegionCNN, task: Task) -> None:
+        self.spec, self.task = spec, task
+        corpus = task.corpus
+        self.layout = Layout(spec.layers, min(spec.max_words, len(corpus.vocabulary)))
+        if self.layout.weights + 4 * self.layout.features * task.targets.outputs > MAX_MODEL_BYTES:
+            raise InputError(f"{spec.name} would be larger than the limit for a model: lower filters or max_words")
+        counts = np.zeros(len(corpus.vocabulary) + len(corpus.unknown), np.int32)
+        tally(corpus.tokens, counts)
+        self.paces = (((counts + len(corpus) / 500) / (len(corpus) * 0.012)) ** -_PACE_POWER).astype(np.float32)
+        self.ngrams = NgramBranch(task, BRANCH_NGRAMS) if spec.ngram_branch else None
+        self.random = np.random.default_rng(task.seed)
+
+    def fit(self, rows: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+        self.weights = Weights.start(self.layout, self.task, rows, self.spec.bayes_start, self.random)
+        if self.ngrams:
+            self.ngrams.start(rows)
+        self._fitted_rows = rows
+        self._descend([rows] * (self.spec.epochs or 1), self.spec.learning_rate)
+        return self._scores(held_out)
+
+    def refit(self, rows: np.ndarray) -> None:
+        if len(self.task.corpus.tokens) < _TOKENS_FOR_FRESH_REFIT:
+            self.fit(rows, rows[:0])
+            return
+        # The new rows get about as many visits as the old ones had, among enough old ones that nothing is forgotten.
+        new, epochs = np.setdiff1d(rows, self._fitted_rows), self.spec.epochs or 1
+        rounds = [np.append(new, self.random.choice(self._fitted_rows, len(new))) for _ in range(-(-epochs * 2 // 3))]
+        self._descend(rounds, self.spec.learning_rate / 2)
+
+    def arrays(self) -> Arrays:
+        return self.weights.arrays() | nest("ngrams", self.ngrams.arrays() if self.ngrams else {})
+
+    def _scores(self, rows: np.ndarray) -> np.ndarray:
+        spec, corpus, outputs = self.spec, self.task.corpus, self.task.targets.outputs
+        if not len(rows):
+            return np.empty((0, outputs), np.float32)
+        member = RegionMember(spec.layers, spec.normalize, spec.ngram_branch, self.arrays(), corpus.vocabulary, outputs)
+        return member.scores(corpus.take(rows))
+
+    def _descend(self, epochs: list[np.ndarray], learning_rate: float) -> None:
+        spec, task, layout, weights = self.spec, self.task, self.layout, self.weights
+        lengths, outputs, dropout = task.corpus.lengths, task.targets.outputs, spec.dropout or 0
+        visits = np.ceil(task.targets.weights / _MOST_WEIGHT).astype(np.int64).clip(1)
+        loss = network.SQUARE if spec.loss == "square" else network.SOFTMAX if task.targets.softmax else network.SIGMOID
+        masks = ((self.random.random(layout.features + 8192) >= dropout) / (1 - dropout)).astype(np.float32)
+        settings = (
+            float(spec.top_rate or 0),
+            float(spec.bias_rate or 0),
+            loss,
+            float(spec.word_dropout or 0),
+            masks,
+            self.paces,
+        )
+        longest = int(lengths.max())
+        scratch = (
+            np.stack([layout.room(longest)] * len(layout.layers)),
+            aligned_zeros(4 * (layout.features + -(-outputs // BLOCK) * BLOCK), np.float32).reshape(4, -1),
+            np.zeros((4, max(layout.features, longest + 1)), np.int32),
+            np.empty(layout.places(longest) * BLOCK * any(layer.average for layer in layout.layers), np.float32),
+        )
+        for epoch, rows in enumerate(epochs):
+            order = self.random.permutation(np.repeat(rows, visits[rows]))
+            done = (epoch + np.arange(len(order)) / len(order)) / len(epochs)
+            rates = (learning_rate * (1 - done) * task.targets.weights[order] / visits[order]).astype(np.float32)
+            for part in slices_of_work((lengths[order] + 40 + outputs) * layout.filters, 3e8):
+                task.report(done[part.start])
+                network.train(
+                    *(task.corpus.tokens, task.corpus.offsets, *task.targets.label_lists, order[part], rates[part]),
+                    *(*settings, int(self.random.integers(2**63)), layout.array, *weights.for_kernel(), spec.normalize),
+                    *(self.ngrams.for_kernel() if self.ngrams else None, *scratch),
+                )
+            if not np.isfinite(weights.top).all():
+                raise InputError(f"training {spec.name} diverged: lower its learning_rate")
+            if spec.l2 and epoch < len(epochs) - 1:
+                weights.decay(float(np.exp(-spec.l2 * rates.sum())))
