@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from importlib import import_module
 from typing import Annotated
 
@@ -17,6 +18,9 @@ COMMANDS = [
     "predict",
     "evaluate",
     "info",
+    "serve",
+    "vocab",
+    "regions",
 ]
 
 app = typer.Typer(
@@ -28,6 +32,7 @@ app = typer.Typer(
 )
 for _name in COMMANDS:
     app.command()(with_option_groups(getattr(import_module(f"{__name__}.{_name}"), _name)))
+app.add_typer(import_module(f"{__name__}.vectors").vectors, name="vectors")
 
 
 def _show_version(asked: bool) -> None:
@@ -45,14 +50,18 @@ def _about(
     """Turn a file of labelled texts into a classifier in seconds, on a CPU."""
 
 
-def main(arguments: list[str] | None = None) -> None:
-    """Run a command. What the user can put right ends in one line on standard error, not in a traceback."""
+def run(arguments: list[str] | None = None) -> int:
+    """Run a command, and return its exit status. What the user can put right ends in one line, not a traceback."""
     try:
         with show_log():
             try:
                 app(arguments, prog_name="textjury")
             finally:
                 sys.stdout.flush()  # so that a failure to write is handled below
+    except SystemExit as ending:
+        return int(ending.code or 0)
+    except KeyboardInterrupt:
+        return 130
     except TextJuryError as error:
         say(f"Error: {error}")
     except MemoryError:
@@ -61,4 +70,11 @@ def main(arguments: list[str] | None = None) -> None:
         if not isinstance(error, BrokenPipeError):
             say(f"Error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would try to flush it again as it exits
-    sys.exit(1)
+    return 1
+
+
+def main() -> None:
+    status = run()
+    if status and threading.active_count() > 1:
+        os._exit(status)  # files are already tidied, and work that is still running is not worth waiting for
+    sys.exit(status)

@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -10,6 +10,10 @@ from textjury.cli.console import file_size, progress_bars, show
 from textjury.cli.info import show_summary
 from textjury.cli.options import MODEL_HELP, DataFile, Fitting, LabelledReading, Settings, chosen_model
 from textjury.cli.outputs import check_output
+from textjury.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from textjury.jury.model import Model
 
 
 def train(
@@ -22,25 +26,39 @@ def train(
     reading: LabelledReading,
     fitting: Fitting,
 ) -> None:
-    """Train a model on labelled texts."""
+    """Train a model on labelled texts, or on the NAME.regions.npz that regions wrote."""
     start = time.perf_counter()
     check_output(output, data, *([Path(model)] if model.lower().endswith(".json") else []))
     from textjury import storage
-    from textjury.jury import training
 
-    specification = chosen_model(model, settings)
-    rows = reading.read(data, weight=fitting.weight)
-    with progress_bars() as progress:
-        trained = training.train(
-            rows.texts,
-            rows.labels.to_list(),
-            specification,
-            max_size=max_size,
-            progress=progress,
-            **fitting.arguments(rows),
-        )
-    trained.columns = rows.columns
+    if data.name.endswith(".regions.npz"):
+        if model != "default" or max_size or fitting.weight or fitting.class_weight:
+            raise InputError("Region files fix the method and hold no weights: only --set and the seed can change it.")
+        trained = _from_regions(data, output, settings or [], fitting)
+    else:
+        trained = _from_texts(data, chosen_model(model, settings), max_size, reading, fitting)
     size = storage.save(trained, output)
     show_summary(trained.summary)
     show()
     show(f"Saved {output} ({file_size(size)}) after {time.perf_counter() - start:.1f} s.")
+
+
+def _from_texts(data: Path, model: Any, max_size: str | None, reading: LabelledReading, fitting: Fitting) -> "Model":
+    from textjury.jury import training
+
+    rows = reading.read(data, weight=fitting.weight)
+    with progress_bars() as progress:
+        options = {"max_size": max_size, "progress": progress, **fitting.arguments(rows)}
+        trained = training.train(rows.texts, rows.labels.to_list(), model, **options)
+    trained.columns = rows.columns
+    return trained
+
+
+def _from_regions(data: Path, output: Path, settings: list[str], fitting: Fitting) -> "Model":
+    from textjury.data.staged import read_regions, staged_paths
+    from textjury.jury.staged import train_on_regions
+
+    check_output(output, *staged_paths(data))
+    regions, labels = read_regions(data)
+    method = chosen_model(f"{regions.kind}-cnn", ["monitor=true", *settings])
+    return train_on_regions(regions, labels, method, seed=fitting.seed, n_jobs=fitting.jobs, device=fitting.device)

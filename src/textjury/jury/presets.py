@@ -6,9 +6,11 @@ from typing import Any
 
 import msgspec
 
+from textjury.jury.committee import committee
 from textjury.jury.spec import Jury, ModelSpec
 from textjury.models.base import Method
 from textjury.models.catalog import METHODS, AnyMethod
+from textjury.models.encoder import Encoder
 from textjury.models.linear.svm import SVM
 from textjury.models.region_cnn.methods import BowCNN, SeqCNN
 from textjury.runtime.errors import InputError
@@ -16,13 +18,15 @@ from textjury.runtime.errors import InputError
 _DEFAULT_MEMBERS = (
     SVM(),
     SVM(analyzer="char", c=0.4, smoothing=1, max_bytes=3_000_000),
-    SeqCNN(filters=128),
+    SeqCNN(filters=128, units=2),
     BowCNN(filters=128),
 )
 
 PRESETS: dict[str, Jury] = {
+    "cnn-committee": committee(),
     "fast": Jury((SVM(max_bytes=3_200_000), SVM(analyzer="char", c=0.4, smoothing=1, max_bytes=1_000_000))),
     "default": Jury(_DEFAULT_MEMBERS, dismiss_below=0.03),
+    "best": Jury((*_DEFAULT_MEMBERS, Encoder()), dismiss_below=0.03),
 }
 
 

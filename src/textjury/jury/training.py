@@ -26,6 +26,7 @@ from textjury.runtime.arrays import nest, size_of
 from textjury.runtime.devices import check_device
 from textjury.runtime.errors import InputError
 from textjury.runtime.threads import thread_count
+from textjury.text.corpus import Corpus
 from textjury.text.encoding import learn_corpus
 
 
@@ -42,25 +43,26 @@ def train(
     device: str = "auto",
     progress: Progress | None = None,
 ) -> Model:
-    """`progress(member, fraction, note)` is called from the threads that do the work."""
+    """`texts` may be tokenized already. `progress(member, fraction, note)` is called from the threads that do the work."""
     jury, most_bytes = as_jury(model), budget.parse_size(max_size)
     entrants = candidates(jury)
     if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
         raise InputError(f"the seed must be a whole number from 0 up, not {seed!r}")
     check_device(device)
     thread_count(n_jobs)
-    texts = as_texts(texts)
+    texts = texts if isinstance(texts, Corpus) else as_texts(texts)
     label_set, truth = encode_labels(labels)
     if len(texts) != truth.shape[0]:
         raise InputError(f"there are {len(texts):,} texts but {truth.shape[0]:,} labels: give one for each text")
     weights = row_weights(label_set, truth, class_weight, sample_weight)
     if not weights.all():
         used = np.flatnonzero(weights)
-        texts, truth, weights = [texts[row] for row in used], truth[used], weights[used]
+        texts = texts.take(used) if isinstance(texts, Corpus) else [texts[row] for row in used]
+        truth, weights = truth[used], weights[used]
     softmax = label_set.outputs > 1 and not label_set.multilabel
     targets = Targets(truth[:, -label_set.outputs :] if label_set.outputs == 1 else truth, softmax, weights)
 
-    corpus = learn_corpus(texts, entrants[0].preprocessing.lowercase, n_jobs)
+    corpus = texts if isinstance(texts, Corpus) else learn_corpus(texts, entrants[0].preprocessing.lowercase, n_jobs)
     if not len(corpus.tokens):
         raise InputError("every text is empty: check which column holds the texts")
     shared = nest("vocabulary", corpus.vocabulary.arrays()) | {"phrases": common_phrases(corpus)}

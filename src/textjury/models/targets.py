@@ -31,6 +31,11 @@ class Targets:
         """For kernels: offsets, and the outputs whose answer is yes."""
         return self.positives.indptr.astype(np.int64), self.positives.indices.astype(np.int32)
 
+    def error_rate(self, logits: np.ndarray, rows: np.ndarray) -> float:
+        """The share of wrong classes, or of wrong yes/no answers."""
+        truth = self.dense(rows)
+        return float(np.mean(logits.argmax(axis=1) != truth.argmax(axis=1) if self.softmax else (logits > 0) != truth))
+
     def dense(self, rows: np.ndarray) -> np.ndarray:
         """float32 [rows, outputs] of 0 and 1."""
         return self.positives[rows].toarray().astype(np.float32)

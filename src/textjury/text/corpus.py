@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from textjury.runtime.threads import slices_of_work
+from textjury.text.ragged import ranges
 from textjury.text.spellings import Spellings
 from textjury.text.vocabulary import Vocabulary
 
@@ -54,8 +55,7 @@ class Corpus:
 
     def take(self, rows: np.ndarray) -> "Corpus":
         lengths = self.lengths[rows]
-        offsets = np.concatenate([[0], np.cumsum(lengths)])
-        places = np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
+        offsets, places = np.concatenate([[0], np.cumsum(lengths)]), ranges(self.offsets[rows], lengths)
         return replace(self, tokens=self.tokens[places], offsets=offsets, texts=[self.texts[r] for r in rows.tolist()])
 
     def without_stretches(self, edges: np.ndarray) -> "Corpus":

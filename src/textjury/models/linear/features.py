@@ -8,15 +8,18 @@ Character n-grams are counted word by word, so that their weights can later be s
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
+from msgspec import Meta
 
 from textjury.text.bags import Bags, tally
 from textjury.text.corpus import Corpus
 from textjury.text.key_table import KeyTable
 from textjury.text.ngrams import char_ngrams, word_ngrams
 from textjury.text.spellings import Spellings
+
+NgramLength = Annotated[int, Meta(ge=1, le=8)]
 
 _PART_TOKENS = 200_000
 _ROOMY = 250_000  # with more distinct n-grams than this, those found in a single text are dropped
@@ -26,14 +29,19 @@ class Ngrams(NamedTuple):
     characters: bool
     shortest: int
     longest: int
-    binary: bool  # a count is damped to 1, or else to 1 + log(count)
+    damping: Literal["binary", "log", "none"]  # a count becomes 1, or 1 + log(count), or stays
 
     def damp(self, bags: Bags) -> Bags:
-        if self.binary:
+        if self.damping == "binary":
             bags.values.fill(1)
-        else:
+        elif self.damping == "log":
             np.add(np.log(bags.values, out=bags.values), 1, out=bags.values)
         return bags
+
+    def of_words(self, corpus: Corpus, number: Callable[[np.ndarray], np.ndarray]) -> Bags:
+        """Damped counts of word n-grams, whose keys `number` turns into features."""
+        keys, offsets = word_ngrams(corpus, self.shortest, self.longest)
+        return self.damp(Bags.count(number(keys), offsets))
 
 
 def length_factors(corpus: Corpus) -> np.ndarray:
@@ -62,8 +70,7 @@ def count_ngrams(
         if ngrams.characters:
             parts.append(ngrams.damp(Bags.count(part.tokens, part.offsets)).expanded(of_words, len(table)))
         else:
-            keys, offsets = word_ngrams(part, *ngrams[1:3])
-            parts.append(ngrams.damp(Bags.count(table.add(keys), offsets)))
+            parts.append(ngrams.of_words(part, table.add))
     texts_with = np.zeros(len(table), np.int32)
     for bags in parts:
         check()

@@ -92,8 +92,7 @@ class _Scorer(Member):
 
 class WordScorer(_Scorer):
     def scores(self, corpus: Corpus) -> np.ndarray:
-        keys, offsets = word_ngrams(corpus, self._ngrams.shortest, self._ngrams.longest)
-        bags = self._ngrams.damp(Bags.count(self._table.find(keys), offsets))
+        bags = self._ngrams.of_words(corpus, self._table.find)
         return self._finish(self._project(bags, self._weights), corpus)
 
     def evidence(self, corpus: Corpus, direction: np.ndarray) -> np.ndarray:

@@ -1,20 +1,17 @@
 """`svm`: a linear SVM over word or character n-grams, weighted by TF-IDF or by naive Bayes."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
-from msgspec import Meta
 from msgspec.structs import replace
 
 from textjury.models.base import Learner, Member, Method, Task
 from textjury.models.linear import scorer
-from textjury.models.linear.features import Ngrams
+from textjury.models.linear.features import NgramLength, Ngrams
 from textjury.runtime.arrays import Arrays
 from textjury.runtime.errors import InputError
 from textjury.runtime.spec import Count, Positive, Share, Spec
 from textjury.text.vocabulary import Vocabulary
-
-NgramLength = Annotated[int, Meta(ge=1, le=8)]
 
 
 class SVM(Method, frozen=True, tag="svm"):
@@ -24,7 +21,7 @@ class SVM(Method, frozen=True, tag="svm"):
     c: Positive = 0.5  # the price of a margin error; smaller is smoother
     smoothing: Positive = 0.5  # of the naive Bayes counts
     interpolate: bool = True  # with "nb": add naive Bayes's own weights, as far as held-out rows favour them
-    tolerance: Share = 0.02  # stop when a pass adds less than this share to the dual objective
+    tolerance: Share = 0.05  # stop when a pass adds less than this share to the dual objective
     max_bytes: Count = 8_000_000  # of the stored table; the least useful features go
 
     def __post_init__(self) -> None:
@@ -46,7 +43,9 @@ class SVM(Method, frozen=True, tag="svm"):
 
     @property
     def features(self) -> Ngrams:
-        return Ngrams(self.analyzer == "char", *(self.ngrams or (1, 1)), binary=self.weighting == "nb")
+        # Presence suits naive Bayes on words. Character n-grams are counted by word, where repeats say more.
+        presence = self.weighting == "nb" and self.analyzer == "word"
+        return Ngrams(self.analyzer == "char", *(self.ngrams or (1, 1)), "binary" if presence else "log")
 
     def cost(self, task: Task) -> float:
         per_token = (self.features.longest - self.features.shortest + 1) * (2 if self.features.characters else 1)

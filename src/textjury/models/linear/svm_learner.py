@@ -17,7 +17,7 @@ from textjury.runtime.simd import aligned_zeros
 from textjury.runtime.threads import slices_of_work
 
 INTERCEPT = 0.1  # the square of the constant feature
-_RATIO_FLOOR = 0.5  # added to each squared ratio, so that a feature that naive Bayes finds neutral can still be used
+RATIO_FLOOR = 0.5  # added to each squared ratio, so that a feature that naive Bayes finds neutral can still be used
 _BLOCK = 128  # outputs that are trained together
 _MOST_PASSES = 200
 _PRIOR_MIX = np.array([2.0, 1.0])  # of the SVM and naive Bayes
@@ -92,7 +92,7 @@ class SVMLearner(Learner):
             self.matrix.bags, len(self.matrix.keys), self._task.targets, rows, block, self._spec.smoothing
         )
         squared_ratios = np.square(ratios, out=self._new_table(block))
-        squared_ratios += _RATIO_FLOOR
+        squared_ratios += RATIO_FLOOR
         heads = [self._solve(rows, block, squared_ratios), (ratios, np.zeros(len(block), np.float32))]
         return heads if self._spec.interpolate else heads[:1]
 

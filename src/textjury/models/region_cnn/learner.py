@@ -1,5 +1,7 @@
 """Training a region CNN on the CPU: gradient descent one text at a time, at a rate that falls linearly to zero."""
 
+import logging
+
 import numpy as np
 
 from textjury.models.base import Learner, Task
@@ -17,7 +19,8 @@ from textjury.runtime.simd import aligned_zeros
 from textjury.runtime.threads import slices_of_work
 from textjury.text.bags import tally
 
-_PACE_POWER = 0.35  # a word learns at a rate of its count to minus this power: a cheap stand-in for Adagrad
+log = logging.getLogger("textjury")
+
 _MOST_WEIGHT = 3.0  # a heavier row is visited more often instead, as one large step would overshoot
 _TOKENS_FOR_FRESH_REFIT = 500_000
 
@@ -33,16 +36,21 @@ class RegionLearner(Learner):
             raise InputError(f"{spec.name} would be larger than the limit for a model: lower filters or max_words")
         counts = np.zeros(len(corpus.vocabulary) + len(corpus.unknown), np.int32)
         tally(corpus.tokens, counts)
-        self.paces = (((counts + len(corpus) / 500) / (len(corpus) * 0.012)) ** -_PACE_POWER).astype(np.float32)
+        self.paces = (((counts + len(corpus) / 500) / (len(corpus) * 0.012)) ** -(spec.rare_word_boost or 0)).astype(
+            np.float32
+        )
         self.ngrams = NgramBranch(task, BRANCH_NGRAMS) if spec.ngram_branch else None
         self.random = np.random.default_rng(task.seed)
 
     def fit(self, rows: np.ndarray, held_out: np.ndarray) -> np.ndarray:
-        self.weights = Weights.start(self.layout, self.task, rows, self.spec.bayes_start, self.random)
+        self.weights = Weights.start(
+            self.layout, self.task, rows, self.spec.random_start or 0, self.spec.bayes_start, self.random
+        )
         if self.ngrams:
             self.ngrams.start(rows)
         self._fitted_rows = rows
-        self._descend([rows] * (self.spec.epochs or 1), self.spec.learning_rate)
+        watched = held_out if self.spec.monitor and len(held_out) else None
+        self.descend([rows] * (self.spec.epochs or 1), self.spec.learning_rate or 0, watched)
         return self._scores(held_out)
 
     def refit(self, rows: np.ndarray) -> None:
@@ -52,7 +60,7 @@ class RegionLearner(Learner):
         # The new rows get about as many visits as the old ones had, among enough old ones that nothing is forgotten.
         new, epochs = np.setdiff1d(rows, self._fitted_rows), self.spec.epochs or 1
         rounds = [np.append(new, self.random.choice(self._fitted_rows, len(new))) for _ in range(-(-epochs * 2 // 3))]
-        self._descend(rounds, self.spec.learning_rate / 2)
+        self.descend(rounds, (self.spec.learning_rate or 0) / 2)
 
     def arrays(self) -> Arrays:
         return self.weights.arrays() | nest("ngrams", self.ngrams.arrays() if self.ngrams else {})
@@ -64,7 +72,8 @@ class RegionLearner(Learner):
         member = RegionMember(spec.layers, spec.normalize, spec.ngram_branch, self.arrays(), corpus.vocabulary, outputs)
         return member.scores(corpus.take(rows))
 
-    def _descend(self, epochs: list[np.ndarray], learning_rate: float) -> None:
+    def descend(self, epochs: list[np.ndarray], learning_rate: float, watched: np.ndarray | None = None) -> None:
+        """One pass over each epoch's rows. The error on the `watched` rows is logged after each."""
         spec, task, layout, weights = self.spec, self.task, self.layout, self.weights
         lengths, outputs, dropout = task.corpus.lengths, task.targets.outputs, spec.dropout or 0
         visits = np.ceil(task.targets.weights / _MOST_WEIGHT).astype(np.int64).clip(1)
@@ -98,5 +107,8 @@ class RegionLearner(Learner):
                 )
             if not np.isfinite(weights.top).all():
                 raise InputError(f"training {spec.name} diverged: lower its learning_rate")
+            if watched is not None:
+                error = task.targets.error_rate(self._scores(watched), watched)
+                log.info("Epoch %d of %d: validation error %.1f%%.", epoch + 1, len(epochs), 100 * error)
             if spec.l2 and epoch < len(epochs) - 1:
-                weights.decay(float(np.exp(-spec.l2 * rates.sum())))
+                weights.decay(float(np.exp(-spec.l2 * rates.mean())))

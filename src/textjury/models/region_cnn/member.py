@@ -13,10 +13,11 @@ from textjury.models.linear.features import Ngrams
 from textjury.models.region_cnn.layout import Branch, Layout
 from textjury.models.region_cnn.network import predict
 from textjury.runtime.arrays import Arrays, checked, nest, unnest
+from textjury.runtime.errors import require
 from textjury.text.corpus import Corpus
 from textjury.text.vocabulary import Vocabulary
 
-BRANCH_NGRAMS = Ngrams(characters=False, shortest=1, longest=3, binary=True)
+BRANCH_NGRAMS = Ngrams(characters=False, shortest=1, longest=3, damping="binary")
 
 
 def _layout_of(branches: Sequence[Branch], table: np.ndarray) -> Layout:
@@ -52,6 +53,14 @@ class RegionMember(Member):
         # A size budget may have cut the vocabulary short, and the numbers past it then belong to other words.
         self._layers = layout.array.copy()
         self._layers[:, layout.layers[0]._fields.index("words")] = min(layout.words, len(vocabulary))
+
+    def on(self, device: str) -> Member:
+        if not device.startswith("cuda"):
+            return self
+        require("torch", extra="torch", feature="A GPU")
+        from textjury.models.neural.region_backend import TorchRegionMember
+
+        return TorchRegionMember(self, device)
 
     def scores(self, corpus: Corpus) -> np.ndarray:
         scores = self._run(corpus, None)[0]

@@ -10,6 +10,7 @@ from textjury.models.base import Learner, Member, Method, Task
 from textjury.models.region_cnn.layout import Branch, Filters, Padding, Pooling, Region, Units
 from textjury.models.region_cnn.member import RegionMember, prune
 from textjury.runtime.arrays import Arrays
+from textjury.runtime.errors import require
 from textjury.runtime.spec import Count, NonNegative, Positive, Share
 from textjury.text.vocabulary import Vocabulary
 
@@ -25,13 +26,16 @@ class RegionCNN(Method, frozen=True, kw_only=True):
     normalize: bool = True  # response normalisation of each pooled layer
     loss: Literal["log", "square"] = "log"
     epochs: Count | None = None
-    learning_rate: Positive = 0.17
+    learning_rate: Positive | None = None
     top_rate: Positive | None = None  # the top layer's learning rate, as a share of `learning_rate`
     bias_rate: NonNegative | None = None  # the filters' biases', likewise
     dropout: Share | None = None
     word_dropout: Share | None = None
-    l2: NonNegative = 2e-5
-    bayes_start: NonNegative = 0.05  # the spread of first weights that come from naive Bayes; 0 for random ones only
+    l2: NonNegative | None = None  # against the loss summed over an epoch
+    rare_word_boost: Share | None = None  # a word learns at its count to minus this power, much as with Adagrad
+    random_start: NonNegative | None = None  # the spread of the first weights' random part
+    bayes_start: NonNegative = 0.05  # the spread of their part that comes from naive Bayes
+    monitor: bool = False  # log the validation error after each epoch
 
     @property
     def layers(self) -> tuple[Branch, ...]:
@@ -42,20 +46,24 @@ class RegionCNN(Method, frozen=True, kw_only=True):
         return False
 
     def adapt(self, task: Task) -> Self:
-        length = len(task.corpus.tokens) / len(task.corpus)
+        return self.for_size(len(task.corpus), len(task.corpus.tokens) / len(task.corpus))
 
+    def for_size(self, texts: int, length: float) -> Self:
         def between(given: float | None, short: float, long: float) -> float:
             blend = np.interp(np.log1p(length), np.log([_SHORT_TEXT, _LONG_TEXT]), np.log([short, long]))
             return round(float(np.exp(blend)), 3) if given is None else given
 
         return replace(
             self,
-            epochs=self.epochs
-            or int(np.clip(round(1100 / (len(task.corpus) * max(length / 25, 1) ** 0.3) ** 0.5), 3, 30)),
-            top_rate=between(self.top_rate, 0.1, 0.02),
+            epochs=self.epochs or int(np.clip(round(1100 / (texts * max(length / 25, 1) ** 0.3) ** 0.5), 3, 30)),
+            learning_rate=between(self.learning_rate, 0.25, 0.15),
+            top_rate=between(self.top_rate, 0.09, 0.02),
             bias_rate=between(self.bias_rate, 0.7, 0.03),
-            dropout=between(self.dropout, 0.4, 0.25),
+            dropout=between(self.dropout, 0.35, 0.25),
             word_dropout=between(self.word_dropout, 0.1, 0.3),
+            l2=between(self.l2, 0.7, 0.3),
+            rare_word_boost=between(self.rare_word_boost, 0.25, 0.4),
+            random_start=between(self.random_start, 0.07, 0.015),
         )
 
     def cost(self, task: Task) -> float:
@@ -64,6 +72,11 @@ class RegionCNN(Method, frozen=True, kw_only=True):
         return (len(task.corpus.tokens) * 1.5 + per_text) * filters * (self.epochs or 1) * 1e-10
 
     def learner(self, task: Task) -> Learner:
+        if task.device.startswith("cuda"):
+            require("torch", extra="torch", feature="A GPU")
+            from textjury.models.neural.region_backend import RegionTrainer
+
+            return RegionTrainer(self.adapt(task), task)
         from textjury.models.region_cnn.learner import RegionLearner  # it imports this module
 
         return RegionLearner(self.adapt(task), task)

@@ -14,7 +14,7 @@ from textjury.runtime.simd import aligned_zeros, convert, load, maximum, store, 
 from textjury.text.bags import Bags
 
 STEP = 2.0**-12  # the value of one integer, so that weights reach 8
-_TABLE_SPREAD, _TOP_SPREAD = 0.02, 0.04
+_TOP_SPREAD = 0.03
 _COLUMNS = 128  # of naive Bayes ratios in memory at once
 
 
@@ -28,13 +28,13 @@ class Weights:
 
     @classmethod
     def start(
-        cls, layout: Layout, task: Task, rows: np.ndarray, bayes: float, random: np.random.Generator
+        cls, layout: Layout, task: Task, rows: np.ndarray, spread: float, bayes: float, random: np.random.Generator
     ) -> "Weights":
         """Random, plus naive Bayes: a filter starts out liking the words of the classes that it will vote for."""
         outputs = task.targets.outputs
         top = aligned_zeros(outputs * layout.features, np.float32).reshape(outputs, -1)
         table = aligned_zeros(layout.weights, np.int16)
-        noise = random.normal(0, _TABLE_SPREAD / STEP, 2**16 + layout.filters).astype(np.float32)
+        noise = random.normal(0, spread / STEP, 2**16 + layout.filters).astype(np.float32)
         for branch, layer, own in zip(layout.branches, layout.layers, layout.tables(table), strict=True):
             real = (np.arange(layer.filters) < branch.filters).astype(np.float32)
             votes = random.normal(0, _TOP_SPREAD, (outputs, layer.filters)).astype(np.float32) * real
@@ -44,8 +44,8 @@ class Weights:
             liking = np.zeros((layout.words, layer.filters), np.float32)
             if bayes:
                 _add_bayes(liking, votes, task, rows)
-            spread = np.sqrt(np.square(liking[:: len(liking) // 1000 + 1, : branch.filters]).mean())
-            _fill(own[1:], liking, np.float32(bayes / STEP / (spread or 1)), noise, real)
+            size = np.sqrt(np.square(liking[:: len(liking) // 1000 + 1, : branch.filters]).mean())
+            _fill(own[1:], liking, np.float32(bayes / STEP / (size or 1)), noise, real)
         top_bias = np.zeros(outputs, np.float32)
         if outputs > 1 and not task.targets.softmax:
             top_bias[:] = np.log((task.targets.positives[rows].sum(axis=0) + 0.5) / (len(rows) + 1))

@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+
+def _texts(subjects, clarity):
+    """Made-up words, of which the share `clarity` belongs to one of the text's subjects."""
+    random = np.random.default_rng(0)
+    syllables = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
+    words = ["".join(random.choice(syllables, 3)) for _ in range(200 + 8 * 200)]
+
+    def word(own):
+        telling = random.random() < clarity
+        return words[200 + 8 * random.choice(own) + random.integers(8) if telling else random.integers(200)]
+
+    return [" ".join(word(own) for _ in range(random.integers(8, 16) * len(own))) for own in subjects]
+
+
+@pytest.fixture(scope="session")
+def topics():
+    """`topics(rows, classes)` gives texts and their labels."""
+
+    def topics(rows, classes, clarity=0.4):
+        numbers = np.random.default_rng(1).permutation(rows) % classes
+        return _texts(numbers[:, None], clarity), [f"topic {number}" for number in numbers]
+
+    return topics
+
+
+@pytest.fixture(scope="session")
+def tagged_topics():
+    """600 texts, with one or two of four labels each."""
+    random = np.random.default_rng(1)
+    subjects = [sorted(random.choice(4, random.integers(1, 3), replace=False)) for _ in range(600)]
+    return _texts(subjects, 0.4), [[f"tag {number}" for number in own] for own in subjects]
