@@ -6,15 +6,13 @@ from types import SimpleNamespace
 import polars as pl
 import pytest
 
-from textjury.cli import main
+import textjury.cli
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def run(*arguments):
-    with pytest.raises(SystemExit) as stop:
-        main(list(map(str, arguments)))
-    return stop.value.code
+    return textjury.cli.run(list(map(str, arguments)))
 
 
 @pytest.fixture

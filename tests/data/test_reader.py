@@ -167,8 +167,13 @@ def test_json_values_keep_their_spelling(read, monkeypatch):
     content = '{"a": 1.10, "b": 1, "c": [1], "d": true}\n{"a": 1.1, "b": "007", "c": "x", "d": 2, "e": {"f": 1}}\n'
     expected = [("1.10", "1", ["1"], "true", None), ("1.1", "007", ["x"], "2", '{"f":1}')]
     assert read(content, "a.jsonl").rows() == expected
-    monkeypatch.setattr(sources, "BLOCK_CHARACTERS", 50)
+    monkeypatch.setattr(sources, "BLOCK_SIZE", 50)
     assert read(content * 2, "a.jsonl").rows() == expected * 2
+
+
+def test_nan_as_python_writes_it_is_an_empty_cell(read):
+    content = json.dumps([{"text": 'say "NaN"', "label": float("nan")}])
+    assert read(content, "a.json").rows() == [('say "NaN"', None)]
 
 
 def test_excel_cells_keep_their_type_only_in_a_column_of_one_type(read):
@@ -192,5 +197,5 @@ def test_any_csv_comes_back_wherever_its_blocks_end(tmp_path_factory, rows, sepa
     lines = [written([row], delimiter=separator)[:-2] + ending for row in [("id", "text", "label"), *rows]]
     path.write_bytes("".join(lines).encode())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sources, "BLOCK_CHARACTERS", block)
+        patch.setattr(sources, "BLOCK_SIZE", block)
         assert Reader(Source(path)).read_all().rows() == rows

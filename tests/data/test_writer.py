@@ -64,7 +64,7 @@ def test_nested_values_are_flattened_for_csv(tmp_path):
 
 @pytest.fixture
 def uneven_records(tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "BLOCK_CHARACTERS", 40)
+    monkeypatch.setattr(sources, "BLOCK_SIZE", 40)
     lines = ['{"text": "a", "id": 1}'] * 4 + ['{"id": "x", "more": {"n": [1.10, null]} }', "{ }"]
     (tmp_path / "in.jsonl").write_text("\n".join(lines))
     return lines, (batch.with_columns(added=1) for batch in Reader(Source(tmp_path / "in.jsonl")))

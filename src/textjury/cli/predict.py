@@ -28,6 +28,7 @@ def predict(
     output = None if str(output) == "-" else output
     check_output(output, model, data)
     from textjury import storage
+    from textjury.data.pipeline import one_ahead
     from textjury.data.predictions import Predictor
     from textjury.data.reader import Reader
     from textjury.data.writer import write_table
@@ -47,7 +48,7 @@ def predict(
 
     with progress_bars() if output or not sys.stdout.isatty() else nullcontext() as progress:
         write_table(
-            predictor.stream(chain([first], batches), progress),
+            one_ahead(predictor.stream(chain([first], batches), progress)),
             output,
             output_format,
             joiner=(jury.columns and jury.columns.label_separator) or ",",

@@ -61,6 +61,8 @@ def read_labelled(
     texts, labels = texts_of(frame, text), tidy_labels(frame[label], label_separator)
     if reader.format == "fasttext" and (labels.list.len() == 1).all():
         labels = labels.list.first()
+    if not labels.count():
+        raise InputError(f"{source} has no labels: the column '{label}' is empty.")
     keep = _usable_rows(texts, labels, "\n".join(text), source)
     labels = labels.filter(keep)
     report_slips(labels)

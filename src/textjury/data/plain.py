@@ -7,17 +7,17 @@ from pathlib import Path
 
 import polars as pl
 
-from textjury.data.source import BATCH_ROWS, BLOCK_CHARACTERS, Source, TextBlocks, decoded, lines_of, wrong_encoding
+from textjury.data.source import BATCH_ROWS, BLOCK_SIZE, Source, TextBlocks, decoded, lines_of, wrong_encoding
 from textjury.runtime.errors import InputError
 from textjury.runtime.limits import MAX_TEXT_BYTES
 
-_FASTTEXT_LABEL = r"(?:^|[ \t])__label__[^ \t]+"
+_FASTTEXT_LABEL = r"(?:^|\s)__label__\S+"
 _SYSTEM_FILES = {"Thumbs.db", "desktop.ini", "__MACOSX"}
 
 
 def read_lines(text: TextBlocks) -> Iterator[pl.DataFrame]:
     for block in text:
-        yield pl.DataFrame({"text": lines_of(block)})
+        yield pl.DataFrame({"text": lines_of(block.decode())})
 
 
 def looks_like_fasttext(head: str) -> bool:
@@ -29,7 +29,7 @@ def looks_like_fasttext(head: str) -> bool:
 def read_fasttext(text: TextBlocks) -> Iterator[pl.DataFrame]:
     """As in fastText, a label is any word that starts with `__label__`, wherever it stands in its line."""
     line = pl.col("text")
-    labels = line.str.extract_all(_FASTTEXT_LABEL).list.eval(pl.element().str.replace(r"^[ \t]?__label__", ""))
+    labels = line.str.extract_all(_FASTTEXT_LABEL).list.eval(pl.element().str.replace(r"^\s?__label__", ""))
     for frame in read_lines(text):
         yield frame.select(
             line.str.replace_all(_FASTTEXT_LABEL, "").str.strip_chars(),
@@ -47,7 +47,7 @@ def read_folder(source: Source) -> Iterator[pl.DataFrame]:
         name = os.fsencode(place.as_posix()).decode(errors="replace")
         rows.append((name, text, name.partition("/")[0] if len(place.parts) > 1 else None))
         size += len(text)
-        if size > BLOCK_CHARACTERS or len(rows) == BATCH_ROWS:
+        if size > BLOCK_SIZE or len(rows) == BATCH_ROWS:
             yield pl.DataFrame(rows, schema, orient="row")
             rows, size = [], 0
     if rows:

@@ -44,7 +44,7 @@ class Predictor:
         return cls(model, found, precision, top_k, n_jobs)
 
     def answers(self, texts: pl.Series) -> pl.DataFrame:
-        """One row for each text."""
+        """One row for each text. An empty text gets no label: it is more likely a row of totals than a ticket."""
         classes = pl.Series(self.model.classes)
         parts = self.model.map_verdicts(self._essentials, texts.to_list(), self.n_jobs)
         found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
@@ -55,11 +55,13 @@ class Predictor:
         if self.precision is not None:
             trusted = pl.Series(found["trusted"])
             columns["predicted_label"] = pl.select(pl.when(trusted).then(labels)).to_series()
-            columns["abstained"] = ~trusted
         for rank in range(min(self.top_k, len(classes))):
             columns[f"top{rank + 1}_label"] = classes.gather(found["top"][:, rank])
             columns[f"top{rank + 1}_probability"] = _rounded(found["top_probabilities"][:, rank])
-        return pl.DataFrame(columns)
+        answers = pl.DataFrame(columns).select(pl.when(texts.str.contains(r"\S")).then(pl.all()).name.keep())
+        if self.precision is not None:
+            answers.insert_column(2, answers["predicted_label"].is_null().rename("abstained"))
+        return answers
 
     def _essentials(self, verdicts: Verdicts) -> dict[str, np.ndarray]:
         """Only what will be written, so that no table of all texts by all classes is ever held."""
@@ -81,13 +83,13 @@ class Predictor:
             texts = texts_of(batch, self.text)
             answers = self.answers(texts)
             rows += len(texts)
-            empty += int((~texts.str.contains(r"\S")).sum())
+            empty += answers["probability"].null_count()
             abstained += int(answers["abstained"].sum()) if self.precision else 0
             if progress:
                 progress("predicting", None, counted(rows, "row"))
             yield batch.hstack([column.rename(unused(column.name, batch.columns)) for column in answers])
         if empty:
-            log.warning("Found %s without text.", counted(empty, "row"))
+            log.warning("Gave no label to %s without text.", counted(empty, "row"))
         if self.precision and rows:
             answered = rows - abstained
             log.info(

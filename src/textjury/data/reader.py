@@ -10,6 +10,7 @@ import polars as pl
 
 from textjury.data import delimited, plain, records
 from textjury.data.cells import stack_rows
+from textjury.data.pipeline import one_ahead
 from textjury.data.source import BATCH_ROWS, Source, TextBlocks, format_by_name, wrong_encoding
 from textjury.runtime.errors import InputError
 
@@ -29,7 +30,7 @@ class Reader:
     def __iter__(self) -> Iterator[pl.DataFrame]:
         empty = True
         try:
-            for batch in self._batches():
+            for batch in one_ahead(self._batches()):
                 empty = False
                 yield batch
         except UnicodeError:

@@ -1,5 +1,6 @@
 """JSON and JSON Lines."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
@@ -21,6 +22,13 @@ _decoder = msgspec.json.Decoder(float_hook=_exact_number)
 _UNREADABLE = (msgspec.DecodeError, RecursionError)
 
 
+def _decode(text: str) -> Any:
+    try:
+        return _decoder.decode(text)
+    except msgspec.DecodeError:  # Python's json module writes a missing number as NaN, which JSON does not have
+        return _decoder.decode(re.sub(r'("(?:[^"\\]|\\.)*+"?)|NaN|-?Infinity', lambda match: match[1] or "null", text))
+
+
 def looks_like_json(head: str) -> bool:
     return "".join(head[:200].split()).startswith(('{"', '[{"', '["')) and (
         _first_line_is_a_record(head) or not lines_of(head.lstrip()[:200])[0].rstrip()[-1].isalnum()
@@ -34,10 +42,10 @@ def read_json(text: TextBlocks) -> Iterator[pl.DataFrame]:
         return
     lines_read = 0
     for block in text:
-        lines = lines_of(block)
+        lines = lines_of(block.decode())
         filled = list(filter(None, map(str.strip, lines)))
         try:
-            records = list(map(_decoder.decode, filled))
+            records = list(map(_decode, filled))
         except _UNREADABLE:
             records = [None]
         if not set(map(type, records)) <= {dict}:
@@ -55,14 +63,14 @@ def _first_line_is_a_record(head: str) -> bool:
 
 def _fault_in(line: str) -> str | None:
     try:
-        return None if not line.strip() or isinstance(_decoder.decode(line.strip()), dict) else "not an object"
+        return None if not line.strip() or isinstance(_decode(line.strip()), dict) else "not an object"
     except _UNREADABLE as error:
         return str(error)
 
 
 def _read_document(text: TextBlocks) -> Iterator[pl.DataFrame]:
     try:
-        records = _records_in(_decoder.decode(text.head + text.stream.read()))
+        records = _records_in(_decode(text.read_whole()))
     except _UNREADABLE as error:
         opening = lines_of(text.head.lstrip()[:40])[0]
         raise InputError(f"{text.source}, which starts with '{opening}', is not valid JSON: {error}.") from None

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import IO, Any, BinaryIO, Literal
 
 from textjury.data.names import USUAL, plain
 from textjury.runtime.errors import InputError
@@ -17,7 +17,7 @@ from textjury.runtime.limits import MAX_TEXT_BYTES
 InputFormat = Literal["csv", "tsv", "json", "jsonl", "parquet", "excel", "fasttext", "lines"]
 OutputFormat = Literal["csv", "tsv", "json", "jsonl", "parquet", "excel"]
 
-BLOCK_CHARACTERS = 4 * 2**20
+BLOCK_SIZE = 4 * 2**20
 BATCH_ROWS = 16_384
 _SUFFIXES = {
     ".csv": "csv",
@@ -76,27 +76,44 @@ def wrong_encoding(name: object, encoding: str) -> InputError:
 
 
 class TextBlocks:
-    """A text in blocks of whole lines. `head`, the first block, can be looked at before the reading starts."""
+    """A text as blocks of whole lines in UTF-8. `head`, the first block, can be looked at before the reading starts."""
 
-    def __init__(self, file: BinaryIO, source: Source) -> None:
+    def __init__(self, file: io.BufferedReader, source: Source) -> None:
         self.source = source
-        self.stream = decoded(file, source.encoding)
-        self.head = self._read_block()
+        self._text = decoded(file, source.encoding)
+        # Most files need no recoding, which would cost as much as parsing them.
+        as_it_is = self._text.encoding == "utf-8-sig" and b"\n" in file.peek()
+        self._stream: IO[Any] = file if as_it_is else self._text
+        self._ended = False
+        self._first = self._read_block().removeprefix(codecs.BOM_UTF8)
+        self.head = codecs.getincrementaldecoder("utf-8")().decode(self._first)  # an endless line may be cut anywhere
         if self.head.count("\0", 0, 20) > 6:  # UTF-16 can pass for UTF-8
             raise wrong_encoding(source, source.encoding)
 
-    def __iter__(self) -> Iterator[str]:
-        block = self.head
+    def __iter__(self) -> Iterator[bytes]:
+        block = self._first
         while block:
-            if len(block) - block.rfind("\n", 0, -1) > MAX_TEXT_BYTES:
+            if len(block) - block.rfind(b"\n", 0, -1) > MAX_TEXT_BYTES:
                 raise InputError(f"{self.source} has a line longer than the limit of {MAX_TEXT_BYTES >> 20} MB.")
             yield block
             block = self._read_block()
 
-    def _read_block(self) -> str:
-        block = self.stream.read(BLOCK_CHARACTERS)
-        # Reading on past the end would make someone at a terminal press Ctrl-D again.
-        return block + self.stream.readline(MAX_TEXT_BYTES + 1) if len(block) == BLOCK_CHARACTERS else block
+    def read_line(self) -> bytes:
+        return _utf8(self._stream.readline(MAX_TEXT_BYTES + 1))
+
+    def read_whole(self) -> str:
+        return (self._first + _utf8(self._stream.read())).decode()
+
+    def _read_block(self) -> bytes:
+        if self._ended:  # reading on would make someone at a terminal press Ctrl-D again
+            return b""
+        block = self._stream.read(BLOCK_SIZE)
+        self._ended = len(block) < BLOCK_SIZE
+        return _utf8(block) if self._ended else _utf8(block) + self.read_line()
+
+
+def _utf8(data: str | bytes) -> bytes:
+    return data.encode() if isinstance(data, str) else data
 
 
 def lines_of(block: str) -> list[str]:
