@@ -31,6 +31,7 @@ def read(tmp_path, caplog):
         ({"body": PROSE, "Subject": list("abcdef"), "queue": KINDS}, ("Subject", "body"), "queue"),
         ({"body": PROSE, "subject": KINDS}, ("body",), "subject"),
         ({"id": range(6), "equipe": KINDS, "demande": PROSE}, ("demande",), "equipe"),
+        ({"ref": [f"T-{n}" for n in range(6)], "team": KINDS, "msg": list("abcdef")}, ("msg",), "team"),
         ({"": range(6), "类别": KINDS, "内容": [f"今天天气很好{n}" for n in range(6)]}, ("内容",), "类别"),
     ],
 )

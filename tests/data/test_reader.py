@@ -65,6 +65,7 @@ SAME_TABLE = {
     "sep line.csv": "sep=;\n" + written(TABLE, delimiter=";"),
     "blank rows.csv": CLEAN.replace("007\n", "007\n\n  \n,\n"),
     "trailing separator.csv": written([(*row, "") for row in TABLE]),
+    "trailing separator below.csv": written([TABLE[0], *((*row, "") for row in ROWS)]),
     "spaced.csv": CLEAN.replace(",l", ", l").replace(",0", ", 0").replace(",N", ", N"),
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
     "lines.jsonl": "\n\n".join(map(json.dumps, RECORDS)),
@@ -92,6 +93,7 @@ def test_every_form_gives_the_same_table(read, name):
         (CLEAN.encode("cp1252"), "a.csv", r"a\.csv is not utf-8 text.*--encoding"),
         ("text,label\na,b".encode("utf-16-le"), "a.csv", "--encoding"),
         (CLEAN + "one, two,x\n", "a.csv", "line 6: 3 cells"),
+        (CLEAN + "one, two,\n", "a.csv", "line 6: 3 cells"),
         (CLEAN + '"open,x\nnext,y\n', "a.csv", "line 6: a quote"),
         (CLEAN + '"a" b "c",x\n', "a.csv", "line 6: a quote"),
         ('{"text": "a"}\n\n{"text": }\n', "a.jsonl", "line 3"),
@@ -105,7 +107,7 @@ def test_every_form_gives_the_same_table(read, name):
         ("\n\n", "a.csv", "is empty"),
         (None, "missing.csv", "Cannot read .*missing.csv"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_faults_are_named(read, content, name, message):
     with pytest.raises(InputError, match=message):
@@ -143,10 +145,21 @@ def test_one_column_keeps_commas_and_blank_rows(read):
 
 @pytest.mark.parametrize(
     "lines",
-    [["one, two", "", "three, four"], ["message, please", "yes, sir"], ["text"], ["[urgent] help", "{x}"], ["a\x0cb"]],
+    [
+        ["one, two", "", "three, four"],
+        ["message, please", "yes, sir"],
+        ["text"],
+        ["feedback", "x"],
+        ["[urgent] help", "{x}"],
+        ["a\x0cb"],
+    ],
 )
 def test_plain_lines_are_not_taken_for_anything_else(read, lines):
     assert read("\r\n".join(lines), "a.txt").to_dict(as_series=False) == {"text": lines}
+
+
+def test_no_lines_are_no_rows(read):
+    assert read("", "a.txt").shape == (0, 1)
 
 
 def test_fasttext_labels_stand_anywhere(read):
@@ -171,9 +184,9 @@ def test_json_values_keep_their_spelling(read, monkeypatch):
     assert read(content * 2, "a.jsonl").rows() == expected * 2
 
 
-def test_nan_as_python_writes_it_is_an_empty_cell(read):
-    content = json.dumps([{"text": 'say "NaN"', "label": float("nan")}])
-    assert read(content, "a.json").rows() == [('say "NaN"', None)]
+def test_json_as_python_writes_it(read):
+    content = json.dumps([{"text": 'say "NaN" 😀\ud83d', "label": float("nan")}])
+    assert read(content, "a.json").rows() == [('say "NaN" 😀\ufffd', None)]
 
 
 def test_excel_cells_keep_their_type_only_in_a_column_of_one_type(read):

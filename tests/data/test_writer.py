@@ -2,6 +2,7 @@ import datetime
 import json
 import re
 import zipfile
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -45,6 +46,13 @@ def test_a_failure_midway_keeps_the_earlier_file(tmp_path, name):
     with pytest.raises(InputError, match=r"^line 11$"):
         write_table(batches(), tmp_path / name)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("kind", ["csv", "parquet", "excel"])
+def test_a_full_disk_is_an_os_error_that_names_the_file(kind):
+    with pytest.raises(OSError, match=r"No space left.*/dev/full"):
+        write_table([pl.DataFrame({"n": range(5000)})], Path("/dev/full"), kind)
 
 
 def test_excel_gets_no_formulas_and_loses_no_digits(tmp_path):

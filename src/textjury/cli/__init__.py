@@ -69,7 +69,6 @@ def run(arguments: list[str] | None = None) -> int:
     except OSError as error:
         if not isinstance(error, BrokenPipeError):
             say(f"Error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would try to flush it again as it exits
     return 1
 
 
@@ -77,4 +76,6 @@ def main() -> None:
     status = run()
     if status and threading.active_count() > 1:
         os._exit(status)  # files are already tidied, and work that is still running is not worth waiting for
+    if status:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or a write that failed would be tried again on the way out
     sys.exit(status)

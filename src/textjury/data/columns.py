@@ -43,6 +43,8 @@ class ColumnFinder:
         if not bodies:
             others = [name for name in free if name not in headings and plain(name) not in LABELS]
             bodies = others if len(self.names) == 1 else [name for name in others if self._is_prose(name)]
+            if not bodies and not headings:  # keywords or names: no digits, unlike IDs
+                bodies = [name for name in others if self._is_varied(name) and self._mostly(name, r"^\D+$")]
         if len(bodies) > 1:
             raise self._error(f"could have its text in any of {listed(bodies)}. Choose one or more with --text.")
         if not headings and not bodies:
@@ -82,7 +84,11 @@ class ColumnFinder:
     def _is_prose(self, name: str) -> bool:
         """Varied, and mostly of three words or more, or in a script without spaces."""
         wordy = r"\pL\S*\s+\S+\s+\S*\pL|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{5}"
-        return self._is_varied(name) and 2 * self._values(name).str.contains(wordy).sum() > len(self._values(name))
+        return self._is_varied(name) and self._mostly(name, wordy)
+
+    def _mostly(self, name: str, pattern: str) -> bool:
+        values = self._values(name)
+        return 2 * values.str.contains(pattern).sum() > len(values)
 
     def _is_categorical(self, name: str) -> bool:
         values = self._values(name)

@@ -5,11 +5,13 @@ import io
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
+from statistics import multimode
 
 import polars as pl
 
 from textjury.data.delimited_parser import BlockParser
 from textjury.data.header import SAMPLE_ROWS, count_known, find_header, without_blank_rows
+from textjury.data.names import plain
 from textjury.data.source import Source, TextBlocks, lines_of
 from textjury.runtime.errors import InputError
 
@@ -47,6 +49,8 @@ def looks_like_a_table(head: str, source: Source) -> bool:
     fitting = sum(len(row) >= len(header.names) for row in body)
     if known > 1:
         return 2 * fitting >= len(body)
+    if len(header.names) == 1:  # "feedback" may well be the first of the texts
+        return plain(header.names[0]) in {"text", *map(plain, source.expected)}
     named = known == 1 and not any(name.startswith(" ") for name in header.names)
     return (
         not header.titles and fitting >= len(body) - (len(head) > _SAMPLE_CHARACTERS) and (named or separator == "\t")
@@ -68,7 +72,9 @@ def read_delimited(text: TextBlocks, separator: str) -> Iterator[pl.DataFrame]:
     head = io.StringIO(text.head[: 2 * _SAMPLE_CHARACTERS], newline="")
     above = csv.reader(head, delimiter=separator, skipinitialspace=spaced)
     list(islice(above, header.body))
-    parser = BlockParser(text, separator, spaced, header.names, above.line_num)
+    # Lines may end in spare separators if the header's does, or most do. A lone long row has slipped to the right.
+    most_cells = max(len(top), min(multimode(len(row) for row in rows[header.body :] if row), default=0))
+    parser = BlockParser(text, separator, spaced, header.names, most_cells, above.line_num)
     blocks = iter(text)
     for block in chain([next(blocks)[len(text.head[: head.tell()].encode()) :]], blocks):
         yield without_blank_rows(parser.parse(block))

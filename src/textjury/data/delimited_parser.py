@@ -19,9 +19,11 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_BYTES))
 class BlockParser:
     """Polars is many times faster than the csv module, but only sound on strictly quoted text, and names no line."""
 
-    def __init__(self, text: TextBlocks, separator: str, spaced: bool, names: list[str], lines_read: int) -> None:
+    def __init__(
+        self, text: TextBlocks, separator: str, spaced: bool, names: list[str], most_cells: int, lines_read: int
+    ) -> None:
         self.text, self.separator, self.spaced, self.lines_read = text, separator, spaced, lines_read
-        self.schema = dict.fromkeys(names, pl.String)
+        self.schema, self.most_cells = dict.fromkeys(names, pl.String), most_cells
         # Put before each block, it sets the width, and keeps Polars from taking the text's start for a signature.
         self.header = (separator.join(map(str, range(len(names)))) + "\n").encode()
 
@@ -91,13 +93,13 @@ class BlockParser:
             line = self.lines_read + reader.line_num + 1
             try:
                 row = next(reader)
-            except csv.Error as error:
+            except csv.Error:
                 raise InputError(
-                    f"{self.text.source}, line {line}: a quote is left open or misplaced ({error}). "
+                    f"{self.text.source}, line {line}: a quote is left open or misplaced. "
                     "Put the whole cell in quotes, and double the quotes inside it."
                 ) from None
             if len(row) != width:
-                if "".join(row[width:]).strip():
+                if "".join(row if len(row) > self.most_cells else row[width:]).strip():
                     raise InputError(
                         f"{self.text.source}, line {line}: {len(row)} cells in a table of {width} columns. "
                         f"Put cells that hold {self.separator!r} in quotes."

@@ -16,6 +16,8 @@ _SYSTEM_FILES = {"Thumbs.db", "desktop.ini", "__MACOSX"}
 
 
 def read_lines(text: TextBlocks) -> Iterator[pl.DataFrame]:
+    if not text.head:  # a pipe that had nothing to pass on
+        yield pl.DataFrame(schema={"text": pl.String})
     for block in text:
         yield pl.DataFrame({"text": lines_of(block.decode())})
 

@@ -55,7 +55,7 @@ class Reader:
             start = file.peek()
             signed = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), None)
             self.format = source.format or signed or format_by_name(source.path) or ""
-            if not start:
+            if not start and (self.labelled or self.format not in ("", "lines")):
                 return
             if self.format == "parquet":
                 yield from self._read_parquet(file)

@@ -19,14 +19,18 @@ def _exact_number(written: str) -> float | msgspec.Raw:
 
 
 _decoder = msgspec.json.Decoder(float_hook=_exact_number)
+_NOT_A_NUMBER = re.compile(r'(?P<kept>"(?:[^"\\]|\\.)*+"?)|NaN|-?Infinity')
+_HALF_A_PAIR = re.compile(r"(?P<kept>\\ud[89ab]..\\ud[c-f]..|\\\\)|\\ud[89a-f]..", re.IGNORECASE)
 _UNREADABLE = (msgspec.DecodeError, RecursionError)
 
 
 def _decode(text: str) -> Any:
     try:
         return _decoder.decode(text)
-    except msgspec.DecodeError:  # Python's json module writes a missing number as NaN, which JSON does not have
-        return _decoder.decode(re.sub(r'("(?:[^"\\]|\\.)*+"?)|NaN|-?Infinity', lambda match: match[1] or "null", text))
+    except msgspec.DecodeError:
+        # Python's json module writes two things that JSON forbids: NaN, and half of an emoji that was cut in two.
+        text = _NOT_A_NUMBER.sub(lambda match: match["kept"] or "null", text)
+        return _decoder.decode(_HALF_A_PAIR.sub(lambda match: match["kept"] or "\ufffd", text))
 
 
 def looks_like_json(head: str) -> bool:

@@ -1,5 +1,6 @@
 """The one writer: batches of rows to a file or to standard output."""
 
+import errno
 import gzip
 import io
 import sys
@@ -28,6 +29,8 @@ def write_table(
 
     The format is the one given, else the one that the path names, else CSV. Where it has no lists, `joiner` joins them.
     """
+    if path and path.suffix.lower() in (".xls", ".xlsb", ".xlsm", ".ods"):
+        raise InputError(f"Cannot write {path}: the only kind of workbook that is written is .xlsx.")
     kind = format or (path and format_by_name(path)) or "csv"
     if kind not in ("json", "jsonl"):
         batches = _with_one_schema(batches)
@@ -118,6 +121,10 @@ def _write_parquet(batches: Iterator[pl.DataFrame], file: BinaryIO) -> None:
         except BaseException as error:  # Polars would wrap it in an error of its own
             failures.append(error)
 
-    register_io_source(feed, schema=first.schema).sink_parquet(file, row_group_size=BATCH_ROWS)
+    try:
+        register_io_source(feed, schema=first.schema).sink_parquet(file, row_group_size=BATCH_ROWS)
+    except pl.exceptions.ComputeError as error:  # how Polars reports a full disk or a closed pipe
+        kind = BrokenPipeError if "Broken pipe" in str(error) else OSError
+        raise kind(errno.EIO, str(error).rpartition("IO error: ")[2]) from None
     if failures:
         raise failures[0]

@@ -38,11 +38,17 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """
     path = Path(path)
     check_writable(path)
-    if _is_stream(path):
-        with path.open("ab") as stream:
-            yield stream
-        return
-    target = path.resolve()
+    try:
+        with path.open("ab") if _is_stream(path) else _replacement(path.resolve()) as file:
+            yield file
+    except OSError as error:
+        if error.errno and not error.filename:  # a failed write does not say where
+            error.filename = str(path)
+        raise
+
+
+@contextmanager
+def _replacement(target: Path) -> Iterator[BinaryIO]:
     with _draft(target) as (file, name):
         if target.exists() and os.name == "posix":
             os.fchmod(file.fileno(), stat.S_IMODE(target.stat().st_mode))
