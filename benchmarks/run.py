@@ -97,7 +97,8 @@ def main():
             first = first or row
             totals[name] += row["train_s"]
             print(
-                f"{data:12}{name[:13]:14}{row['score']:6.2f}{row['train_s']:9.2f}{first['train_s'] / row['train_s']:7.1f}"
+                f"{data:12}{name[:13]:14}{row['score']:6.2f}{row['train_s']:9.2f}"
+                f"{first['train_s'] / row['train_s']:7.1f}"
                 f"{row['docs_per_s']:11,}{row['docs_per_s'] / first['docs_per_s']:7.1f}{row['one_text_us']:11,}"
                 f"{row['peak_mb']:9,}{row['file_mb']:9.1f}",
                 flush=True,

@@ -75,7 +75,7 @@ def test_foreign_and_newer_files_are_named(model, tmp_path):
         with pytest.raises(ModelFileError, match="not a textjury model"):
             storage.load(path)
     forge(path, {"unheard": "of"}, {}, version=2)
-    with pytest.raises(ModelFileError, match="version 2.*Upgrade"):
+    with pytest.raises(ModelFileError, match=r"version 2.*Upgrade"):
         storage.load(path)
     os.truncate(path, 5 * 2**30)
     with pytest.raises(ModelFileError, match="limit is 4 GiB"):

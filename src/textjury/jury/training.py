@@ -43,7 +43,7 @@ def train(
     device: str = "auto",
     progress: Progress | None = None,
 ) -> Model:
-    """`texts` may be tokenized already. `progress(member, fraction, note)` is called from the threads that do the work."""
+    """`texts` may be a `Corpus`. `progress(member, fraction, note)` is called from the threads that do the work."""
     jury, most_bytes = as_jury(model), budget.parse_size(max_size)
     entrants = candidates(jury)
     if not isinstance(seed, Integral) or not 0 <= seed < 2**63:

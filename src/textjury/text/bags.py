@@ -51,26 +51,27 @@ def _count(
     numbers: np.ndarray, offsets: np.ndarray, new_offsets: np.ndarray, features: np.ndarray, counts: np.ndarray
 ) -> int:
     # A small hash table of places in `features`, which stays in the cache. Places of earlier rows count as free.
+    # Whether a number is negative, or new, cannot be predicted, so neither is a branch.
     longest = 0
     for row in range(len(offsets) - 1):
         longest = max(longest, offsets[row + 1] - offsets[row])
-    places = np.zeros(min(16 * longest, 2 * longest + 4096), np.int32)
+    places = np.zeros(min(16 * longest, 2 * longest + 8192), np.int32)
     size = 0
     for row in range(len(offsets) - 1):
-        first = new_offsets[row] = size
-        slots = np.uint64(min(len(places), 4096 + 4 * (offsets[row + 1] - offsets[row])))
+        first = end = new_offsets[row] = size
         for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            number = numbers[at]
-            if number < 0:
-                continue
+            features[np.uint64(end)], counts[np.uint64(end)] = numbers[at], 0
+            end += numbers[at] >= 0
+        slots = np.uint64(min(len(places), 8192 + 4 * (end - first)))
+        for at in range(np.uint64(first), np.uint64(end)):
+            number = features[at]
             slot = np.uint64(np.uint32(number * 0x9E3779B1)) * slots >> np.uint64(32)
-            while places[slot] > first and features[np.uint64(places[slot] - 1)] != number:
+            while (places[slot] > first) & (features[np.uint64(max(places[slot] - 1, 0))] != number):
                 slot = (slot + np.uint64(1)) % slots
-            if places[slot] > first:
-                counts[np.uint64(places[slot] - 1)] += 1
-            else:
-                features[np.uint64(size)], counts[np.uint64(size)] = number, 1
-                size = places[slot] = size + 1
+            new = places[slot] <= first
+            place = np.uint64(size if new else places[slot] - 1)
+            features[place], counts[place], places[slot] = number, counts[place] + np.float32(1), place + np.uint64(1)
+            size += new
     new_offsets[len(offsets) - 1] = size
     return size
 

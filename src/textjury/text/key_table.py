@@ -12,12 +12,12 @@ from textjury.runtime.simd import aligned_zeros, load, prefetch, total, where, z
 
 _SLOTS = 8
 _BUCKET = 2 * _SLOTS
-_KEYS_PER_BUCKET = 4
-_LOOKAHEAD = 16
+_KEYS_PER_BUCKET = 3
+_LOOKAHEAD = 24
 
 
 class KeyTable:
-    """Gives keys the numbers 0, 1, 2... in the order in which they are first added."""
+    """Gives keys the numbers 0, 1, 2... in the order in which they are first added. 64-bit keys must be hashes."""
 
     def __init__(self, keys: np.ndarray, room: int = 0) -> None:
         """Start with these keys, and with room for so many more."""
@@ -64,7 +64,7 @@ def scramble(value: np.uint64) -> np.uint64:
 @helper
 def _home(buckets: np.ndarray, key: int) -> tuple[int, np.int32]:
     """Where a key's search starts, and its fingerprint, which is never zero."""
-    mixed = scramble(np.uint64(key))
+    mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
     bucket = (mixed >> np.uint64(32)) * np.uint64(len(buckets) // _BUCKET) >> np.uint64(32)
     return np.int64(bucket) * _BUCKET, np.int32(mixed | np.uint64(1))
 
@@ -78,7 +78,7 @@ def _search(buckets: np.ndarray, keys: np.ndarray, place: int) -> tuple[int, int
     while True:
         matches = load(buckets, bucket, nothing) == fingerprint
         found = total(where(matches, load(buckets, bucket + _SLOTS, nothing), nothing))  # stored as number + 1
-        if buckets[np.uint64(bucket + _SLOTS - 1)] == 0 or found:
+        if (buckets[np.uint64(bucket + _SLOTS - 1)] == 0) | (found > 0):
             return found - 1, bucket, fingerprint
         bucket = (bucket + _BUCKET) % len(buckets)
 

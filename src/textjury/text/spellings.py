@@ -58,7 +58,7 @@ def _hash(data: np.ndarray, bounds: np.ndarray, hashes: np.ndarray) -> None:
         while left > 8:
             state = scramble(state ^ load_eight_bytes(data, at))
             at, left = at + 8, left - 8
-        hashes[word] = state ^ load_eight_bytes(data, at) << np.uint64(64 - 8 * max(left, 1))
+        hashes[word] = scramble(state ^ load_eight_bytes(data, at) << np.uint64(64 - 8 * max(left, 1)))
 
 
 @kernel

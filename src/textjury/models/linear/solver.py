@@ -10,7 +10,7 @@ from textjury.runtime.jit import helper, kernel
 from textjury.runtime.simd import load, maximum, prefetch, store, total, where, zeros
 
 SPARE = 16  # elements after a table whose rows are not whole vectors
-_AHEAD = 12  # features between asking for a row of the table and using it
+_AHEAD = 40  # features between asking for a row of the table and using it
 
 
 def lanes_for(outputs: int) -> tuple[int, ...]:

@@ -14,7 +14,7 @@ from textjury.runtime.simd import convert, load, maximum, minimum, prefetch, sto
 
 BLOCK = 64
 LARGEST_WEIGHT = 32767
-_AHEAD = 8  # words between asking for a row and using it
+AHEAD = 32  # words between asking for a row and using it
 
 
 class Layer(NamedTuple):
@@ -80,7 +80,7 @@ def lay_out(layer: Layer, tokens: np.ndarray, text: Text) -> int:
     """Fill `text` from the tokens, and return the number of regions."""
     regions = count_regions(layer, len(tokens))
     places = max((regions - 1) * layer.stride + layer.region, layer.padding + len(tokens))
-    for place in range(places + _AHEAD):
+    for place in range(places + AHEAD):
         text.rows[place] = layer.first_weight
     words = text.rows[layer.padding :]
     for place in range(len(tokens)):
@@ -99,7 +99,7 @@ def lay_out(layer: Layer, tokens: np.ndarray, text: Text) -> int:
 def _region_sum(layer: Layer, table: np.ndarray, text: Text, region: int, block: int, last: np.ndarray) -> np.ndarray:
     """`Wx` for one region and one block of filters. A bag slides on from `last`, the sum of the region before."""
     start, zero = region * layer.stride, convert(0, last)
-    coming = text.rows[np.uint64(start + layer.region - 1 + _AHEAD)] + block
+    coming = text.rows[np.uint64(start + layer.region - 1 + AHEAD)] + block
     if not layer.bag:
         result = zero
         for offset in range(layer.region):

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
-from textjury.models.region_cnn.convolution import BLOCK, Layer, Text
+from textjury.models.region_cnn.convolution import AHEAD, BLOCK, Layer, Text
 from textjury.runtime.spec import Spec
 
 Region = Annotated[int, Meta(ge=1, le=250)]  # a sum of so many int8 weights fits 16 bits
@@ -51,7 +51,7 @@ class Layout:
             self.filters += b.width
             self.features += b.units * b.width
         self.array = np.array(self.layers, np.int64)
-        self._margin = max(2 * layer.padding + layer.region + layer.stride for layer in self.layers) + 16
+        self._margin = max(2 * layer.padding + layer.region + layer.stride for layer in self.layers) + AHEAD + 1
 
     def tables(self, flat: np.ndarray) -> list[np.ndarray]:
         """A view [1 + words, offsets, filters] of each layer's weights."""
