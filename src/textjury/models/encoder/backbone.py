@@ -39,9 +39,12 @@ class Backbone:
         with single_threaded():
             for parameter in self.network.parameters():  # not the buffers: rotary angles need their precision
                 parameter.data = parameter.data.to(self.dtype)
+        tokenizer = getattr(module.tokenizer, "backend_tokenizer", None)
+        if tokenizer is None:
+            raise InputError(f"the encoder {method.model!r} has no tokenizer that the `tokenizers` library can run")
         positions = getattr(module.config, "max_position_embeddings", _LONGEST_WINDOW + 2) - 2  # RoBERTa skips two
-        window = min(module.max_seq_length, positions, _LONGEST_WINDOW)
-        self.cutter = Cutter(module.tokenizer.backend_tokenizer, window, method.max_tokens)
+        window = min(module.max_seq_length or positions, positions, _LONGEST_WINDOW)
+        self.cutter = Cutter(tokenizer, window, method.max_tokens)
 
     def top_layers(self, count: int) -> nn.ModuleList:
         return layer_list(self.network)[-count:] if count else nn.ModuleList()
