@@ -1,0 +1,1 @@
+"""The PyTorch networks and their single trainer. Only `methods` can be imported without PyTorch."""

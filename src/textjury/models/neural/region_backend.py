@@ -1,0 +1,114 @@
+"""Training and running a region CNN through PyTorch. What is stored is the same as from the fused kernels."""
+
+import numpy as np
+import torch
+from msgspec.structs import replace
+from torch import Tensor
+from torch.nn import functional
+
+from textjury.models.base import Member, Task
+from textjury.models.neural.hardware import find_device, single_threaded
+from textjury.models.neural.layers import Batch, Network, Table
+from textjury.models.neural.member import score_in_batches
+from textjury.models.neural.methods import Neural
+from textjury.models.neural.objective import total_loss
+from textjury.models.neural.regions import RegionNetwork
+from textjury.models.neural.trainer import Trainer
+from textjury.models.region_cnn.convolution import LARGEST_WEIGHT
+from textjury.models.region_cnn.learner import RegionLearner
+from textjury.models.region_cnn.member import RegionMember
+from textjury.models.region_cnn.methods import RegionCNN
+from textjury.models.region_cnn.ngram_branch import NgramBranch
+from textjury.models.region_cnn.weights import STEP, Weights
+from textjury.runtime.arrays import Arrays
+from textjury.text.corpus import Corpus
+from textjury.text.ragged import ranges
+
+
+class _WithNgrams(RegionNetwork):
+    """For training only: it finds each text's n-grams by the text's row."""
+
+    def add(self, branch: NgramBranch, outputs: int) -> None:
+        self.bags = branch.matrix.bags
+        self.ratios = torch.nn.Buffer(torch.from_numpy(np.sqrt(branch.rates[:, :outputs])), persistent=False)
+        self.ngrams = Table(len(self.ratios), outputs, spread=0)
+        self.ngrams.weight.detach().zero_()
+
+    def forward(self, batch: Batch) -> Tensor:
+        sizes = self.bags.offsets[batch.rows + 1] - self.bags.offsets[batch.rows]
+        places = ranges(self.bags.offsets[batch.rows], sizes)
+        features, which = np.unique(self.bags.features[places], return_inverse=True)
+        rows = batch.tensor(features).long()
+        weights = functional.embedding(rows, self.ngrams.weight, sparse=True) * self.ratios[rows]
+        starts, values = batch.tensor(np.cumsum(sizes) - sizes), batch.tensor(self.bags.values[places])
+        sums = functional.embedding_bag(batch.tensor(which), weights, starts, mode="sum", per_sample_weights=values)
+        return super().forward(batch) + sums
+
+
+class RegionTrainer(Trainer):
+    """Batches and Adam take the place of one text at a time. `spec` is already adapted to the task."""
+
+    network: RegionNetwork
+
+    def __init__(self, spec: RegionCNN, task: Task) -> None:
+        usual = replace(spec, learning_rate=None).adapt(task).learning_rate or 1
+        pace = (spec.learning_rate or usual) / usual
+        options = Neural(
+            max_words=spec.max_words,
+            epochs=spec.epochs,
+            learning_rate=0.003 * pace,
+            table_rate=0.01 * pace,
+            word_dropout=spec.word_dropout or 0,
+            precision="float32",
+        )
+        super().__init__(options, task)
+        self.spec, self.name, self.fused = spec, spec.name, RegionLearner(spec, task)
+
+    def _new_network(self, rows: np.ndarray) -> Network:
+        spec, fused, outputs = self.spec, self.fused, self.task.targets.outputs
+        start = Weights.start(fused.layout, self.task, rows, spec.random_start or 0, spec.bayes_start, fused.random)
+        kind = _WithNgrams if fused.ngrams else RegionNetwork
+        network = kind(fused.layout, outputs, spec.normalize, spec.dropout or 0).load(*start.for_kernel())
+        if fused.ngrams and isinstance(network, _WithNgrams):
+            fused.ngrams.start(rows)
+            network.add(fused.ngrams, outputs)
+        return network
+
+    def _loss(self, scores: Tensor, rows: np.ndarray) -> Tensor:
+        return total_loss(scores, self.task.targets, rows, square=self.spec.loss == "square")
+
+    def _run_epoch(self, rows: np.ndarray, epoch: int, epochs: int, rate: float, note: str) -> None:
+        if epoch:  # L2, an epoch at a time and as strong as on the CPU
+            decay = (self.spec.l2 or 0) * (self.spec.learning_rate or 0) * rate * (1 - (epoch - 0.5) / epochs)
+            for layer in self.network.pooled:
+                layer.get_parameter("table.weight").detach().mul_(np.exp(-decay))
+        super()._run_epoch(rows, epoch, epochs, rate, note)
+
+    @single_threaded()
+    @torch.no_grad()
+    def arrays(self) -> Arrays:
+        table, *rest = (tensor.cpu().numpy() for tensor in self.network.tensors())
+        integers = np.rint(table / STEP).clip(-LARGEST_WEIGHT, LARGEST_WEIGHT).astype(np.int16)
+        self.fused.weights = Weights(self.fused.layout, integers, *rest)
+        if self.fused.ngrams and isinstance(self.network, _WithNgrams):
+            weights = (self.network.ngrams.weight * self.network.ratios).cpu().numpy()
+            self.fused.ngrams.table[:, : weights.shape[1]] = weights
+        return self.fused.arrays()
+
+
+class TorchRegionMember(Member):
+    """The convolutions run on the device. The n-gram branch and explanations stay with the kernels."""
+
+    def __init__(self, fused: RegionMember, device: str) -> None:
+        self.fused, self.device = fused, find_device(device)
+        network = RegionNetwork(fused.layout, len(fused.top), fused.normalize).requires_grad_(False)
+        self.network = network.load(fused.table, fused.scales, fused.bias, fused.top, fused.top_bias).to(self.device)
+
+    def scores(self, corpus: Corpus) -> np.ndarray:
+        known = corpus.tokens < min(self.fused.layout.words, len(corpus.vocabulary))
+        tokens = (corpus.tokens + 1).astype(np.int64) * known
+        scores = score_in_batches(self.network, tokens, corpus, len(self.fused.top), self.device)
+        return scores + self.fused.ngrams.scores(corpus) if self.fused.ngrams else scores
+
+    def evidence(self, corpus: Corpus, direction: np.ndarray) -> np.ndarray:
+        return self.fused.evidence(corpus, direction)
