@@ -6,6 +6,7 @@ import io
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -16,6 +17,7 @@ from polars.io.plugins import register_io_source
 
 from textjury.data.cells import as_text, stack_rows
 from textjury.data.names import JSON_SOURCE
+from textjury.data.pipeline import one_ahead
 from textjury.data.source import BATCH_ROWS, OutputFormat, format_by_name
 from textjury.data.terminal import printable
 from textjury.runtime.errors import InputError
@@ -121,8 +123,9 @@ def _write_parquet(batches: Iterator[pl.DataFrame], file: BinaryIO) -> None:
         except BaseException as error:  # Polars would wrap it in an error of its own
             failures.append(error)
 
+    sink = partial(register_io_source(feed, schema=first.schema).sink_parquet, row_group_size=BATCH_ROWS)
     try:
-        register_io_source(feed, schema=first.schema).sink_parquet(file, row_group_size=BATCH_ROWS)
+        next(one_ahead(map(sink, [file])))  # in another thread, as Polars holds Ctrl-C back until the next batch
     except pl.exceptions.ComputeError as error:  # how Polars reports a full disk or a closed pipe
         kind = BrokenPipeError if "Broken pipe" in str(error) else OSError
         raise kind(errno.EIO, str(error).rpartition("IO error: ")[2]) from None
