@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse
 from msgspec.structs import replace
 
+from textjury.jury.inputs import encode_labels
 from textjury.jury.model import Model
 from textjury.jury.record import Seat
 from textjury.jury.spec import Jury
@@ -47,7 +48,7 @@ def train_on_regions(regions: Regions, labels: Any, method: SeqCNN | BowCNN, **o
     corpus = Corpus(words.ravel(), regions.offsets.astype(np.int64) * size, regions.vocabulary, nothing, texts)
     # Dropping a word would shift every later region.
     method = replace(method, region=size, word_dropout=0.0, max_words=len(regions.vocabulary))
-    method = method.for_size(len(texts), len(words) * regions.stride / len(texts))
+    method = method.for_size(len(texts), len(words) * regions.stride / len(texts), encode_labels(labels)[0].outputs)
     model = train(corpus, labels, Jury((replace(method, stride=size, padding=0),), folds=1), **options)
     method, record = replace(method, stride=regions.stride, padding=regions.padding), model.record
     record = replace(record, seats=(Seat(method, 0),), settings=replace(record.settings, model=method))

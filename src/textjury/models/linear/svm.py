@@ -36,10 +36,12 @@ class SVM(Method, frozen=True, tag="svm"):
     def adapt(self, task: Task) -> Self:
         if self.ngrams:
             return self
+        tokens = len(task.corpus.tokens)
         if self.analyzer == "word":
-            return replace(self, ngrams=(1, 2))
+            # Trigrams need much text to recur, and cost a table row for each class.
+            return replace(self, ngrams=(1, 3 if task.targets.outputs <= 5 and 1_000_000 < tokens < 15_000_000 else 2))
         # Each length costs as much as the text has characters, and with more text the extra ones add less.
-        return replace(self, ngrams=(2, 5) if len(task.corpus.tokens) < 1_000_000 else (4, 4))
+        return replace(self, ngrams=(2, 5) if tokens < 1_000_000 else (4, 4))
 
     @property
     def features(self) -> Ngrams:

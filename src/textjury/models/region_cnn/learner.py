@@ -44,7 +44,7 @@ class RegionLearner(Learner):
 
     def fit(self, rows: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         self.weights = Weights.start(
-            self.layout, self.task, rows, self.spec.random_start or 0, self.spec.bayes_start, self.random
+            self.layout, self.task, rows, self.spec.random_start or 0, self.spec.bayes_start or 0, self.random
         )
         if self.ngrams:
             self.ngrams.start(rows)

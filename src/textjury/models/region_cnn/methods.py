@@ -34,7 +34,7 @@ class RegionCNN(Method, frozen=True, kw_only=True):
     l2: NonNegative | None = None  # against the loss summed over an epoch
     rare_word_boost: Share | None = None  # a word learns at its count to minus this power, much as with Adagrad
     random_start: NonNegative | None = None  # the spread of the first weights' random part
-    bayes_start: NonNegative = 0.05  # the spread of their part that comes from naive Bayes
+    bayes_start: NonNegative | None = None  # the spread of their part that comes from naive Bayes
     monitor: bool = False  # log the validation error after each epoch
 
     @property
@@ -46,9 +46,12 @@ class RegionCNN(Method, frozen=True, kw_only=True):
         return False
 
     def adapt(self, task: Task) -> Self:
-        return self.for_size(len(task.corpus), len(task.corpus.tokens) / len(task.corpus))
+        return self.for_size(len(task.corpus), len(task.corpus.tokens) / len(task.corpus), task.targets.outputs)
 
-    def for_size(self, texts: int, length: float) -> Self:
+    def for_size(self, texts: int, length: float, outputs: int) -> Self:
+        # Topics show in rare words. With two classes, rare words are mostly names, which are soon learned by heart.
+        topical = outputs > 1
+
         def between(given: float | None, short: float, long: float) -> float:
             blend = np.interp(np.log1p(length), np.log([_SHORT_TEXT, _LONG_TEXT]), np.log([short, long]))
             return round(float(np.exp(blend)), 3) if given is None else given
@@ -59,11 +62,12 @@ class RegionCNN(Method, frozen=True, kw_only=True):
             learning_rate=between(self.learning_rate, 0.25, 0.15),
             top_rate=between(self.top_rate, 0.09, 0.02),
             bias_rate=between(self.bias_rate, 0.7, 0.03),
-            dropout=between(self.dropout, 0.35, 0.25),
-            word_dropout=between(self.word_dropout, 0.1, 0.3),
+            dropout=between(self.dropout, 0.35, 0.25 if topical else 0.4),
+            word_dropout=between(self.word_dropout, 0.1, 0.3 if topical else 0.15),
             l2=between(self.l2, 0.7, 0.3),
-            rare_word_boost=between(self.rare_word_boost, 0.25, 0.4),
+            rare_word_boost=between(self.rare_word_boost, 0.25, 0.4 if topical else 0.25),
             random_start=between(self.random_start, 0.07, 0.015),
+            bayes_start=0.05 * topical if self.bayes_start is None else self.bayes_start,
         )
 
     def cost(self, task: Task) -> float:
