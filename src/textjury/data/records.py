@@ -1,7 +1,9 @@
 """JSON and JSON Lines."""
 
 import re
+import string
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -46,18 +48,24 @@ def read_json(text: TextBlocks) -> Iterator[pl.DataFrame]:
         return
     lines_read = 0
     for block in text:
-        lines = lines_of(block.decode())
-        filled = list(filter(None, map(str.strip, lines)))
-        try:
-            records = list(map(_decode, filled))
-        except _UNREADABLE:
-            records = [None]
+        lines = block.splitlines()
+        filled = list(filter(None, map(bytes.strip, lines)))
+        records = _decode_each(filled)
         if not set(map(type, records)) <= {dict}:
-            number, fault = next((n, fault) for n, line in enumerate(lines, 1) if (fault := _fault_in(line)))
+            number, fault = next((n, fault) for n, line in enumerate(lines, 1) if (fault := _fault_in(line.decode())))
             raise InputError(f"{text.source}, line {lines_read + number}: {fault}. Each line must be one JSON object.")
         lines_read += len(lines)
         if records:
             yield _frame(records, filled)
+
+
+def _decode_each(lines: list[bytes]) -> list[Any]:
+    """The lines' values, or a None if one cannot be read."""
+    with suppress(*_UNREADABLE):
+        return list(map(_decoder.decode, lines))
+    with suppress(*_UNREADABLE):
+        return [_decode(line.decode()) for line in lines]
+    return [None]
 
 
 def _first_line_is_a_record(head: str) -> bool:
@@ -67,7 +75,7 @@ def _first_line_is_a_record(head: str) -> bool:
 
 def _fault_in(line: str) -> str | None:
     try:
-        return None if not line.strip() or isinstance(_decode(line.strip()), dict) else "not an object"
+        return None if not line.strip(string.whitespace) or isinstance(_decode(line), dict) else "not an object"
     except _UNREADABLE as error:
         return str(error)
 
@@ -82,7 +90,7 @@ def _read_document(text: TextBlocks) -> Iterator[pl.DataFrame]:
         raise InputError(f'{text.source} holds no list of records, such as [{{"text": "...", "label": "..."}}].')
     for start in range(0, len(records), BATCH_ROWS):
         batch = records[start : start + BATCH_ROWS]
-        yield _frame(batch, lines_of(msgspec.json.Encoder().encode_lines(batch).decode()))
+        yield _frame(batch, list(map(msgspec.json.encode, batch)))
 
 
 def _records_in(document: Any) -> list[Any]:
@@ -101,10 +109,13 @@ def _records_in(document: Any) -> list[Any]:
     return [document]
 
 
-def _frame(records: list[dict[str, Any]], written: list[str]) -> pl.DataFrame:
+def _frame(records: list[dict[str, Any]], written: list[bytes]) -> pl.DataFrame:
     keys = dict.fromkeys(chain.from_iterable(records))
     return pl.DataFrame(
-        {**{key: _column([record.get(key) for record in records]) for key in keys}, JSON_SOURCE: written}
+        {
+            **{key: _column([record.get(key) for record in records]) for key in keys},
+            JSON_SOURCE: pl.Series(written).cast(pl.String),
+        }
     )
 
 

@@ -72,7 +72,7 @@ def _flat(column: pl.Series, joiner: str) -> pl.Series:
 def _json(batches: Iterable[pl.DataFrame], kind: str) -> Iterator[bytes]:
     before = b"[\n"
     for batch in batches:
-        lines = _json_lines(batch).encode()
+        lines = _json_lines(batch)
         if kind == "jsonl":
             yield lines
         elif lines:
@@ -82,17 +82,21 @@ def _json(batches: Iterable[pl.DataFrame], kind: str) -> Iterator[bytes]:
         yield b"[]\n" if before == b"[\n" else b"\n]\n"
 
 
-def _json_lines(batch: pl.DataFrame) -> str:
+def _json_lines(batch: pl.DataFrame) -> bytes:
     """Records that were read as JSON are repeated as they stood, with the columns added since then at their end."""
+    lines = io.BytesIO()
     if JSON_SOURCE not in batch.columns:
-        return pl.DataFrame({c.name: as_text(c, "") if c.dtype == pl.Binary else c for c in batch}).write_ndjson()
+        pl.DataFrame({c.name: as_text(c, "") if c.dtype == pl.Binary else c for c in batch}).write_ndjson(lines)
+        return lines.getvalue()
     added = batch[:, batch.get_column_index(JSON_SOURCE) + 1 :]
-    records = batch[JSON_SOURCE]
+    parts = {"record": batch[JSON_SOURCE]}
     if added.width:
-        opened = records.str.head(-1).str.strip_chars_end()
-        opened = opened.zip_with(opened == "{", opened + ",")
-        records = opened + added.to_struct().struct.json_encode().str.slice(1)
-    return (records + "\n").str.join().item()
+        opened = batch[JSON_SOURCE].str.strip_suffix("}").str.strip_chars_end()
+        parts = {"record": opened, "added": added.to_struct().struct.json_encode().str.strip_prefix("{")}
+        if (empty := opened == "{").any():  # no comma may follow it
+            parts = {"record": (opened + parts["added"]).zip_with(empty, opened + "," + parts["added"])}
+    pl.DataFrame(parts).write_csv(lines, include_header=False, quote_style="never")  # joins the parts with a comma
+    return lines.getvalue()
 
 
 def _with_one_schema(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
