@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 
@@ -32,3 +34,11 @@ def tagged_topics():
     random = np.random.default_rng(1)
     subjects = [sorted(random.choice(4, random.integers(1, 3), replace=False)) for _ in range(600)]
     return _texts(subjects, 0.4), [[f"tag {number}" for number in own] for own in subjects]
+
+
+@pytest.fixture(scope="module")  # while Playwright is open, its thread can run no other event loop
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("there is no chromium on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
