@@ -5,6 +5,7 @@ A parameter annotated with one of the dataclasses below stands for all of that c
 
 import inspect
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, is_dataclass
 from functools import wraps
 from pathlib import Path
@@ -44,6 +45,7 @@ Precision = Annotated[
     float | None,
     Option(metavar="P", callback=_check_precision, help="Answer only where this share of answers should be right."),
 ]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Work on a running Ray cluster: HOST:PORT, or auto.")]
 MODEL_HELP = "A preset (fast, default, best), a method, or a specification as JSON or a .json file."
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting of the model.")]
 
@@ -95,6 +97,18 @@ class Fitting:
     seed: Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same model.")] = 0
     jobs: Jobs = -1
     device: Annotated[str, Option(metavar="auto|cpu|cuda", help="Where networks train.")] = "auto"
+    ray: Ray = None
+
+    def cluster(self) -> AbstractContextManager[object]:
+        """Within this, members and folds go to the Ray cluster, if one was named."""
+        if self.ray is None:
+            return nullcontext()
+        import joblib
+
+        from textjury import cluster
+
+        cluster.connect(self.ray)
+        return joblib.parallel_config(backend=cluster.RayBackend(self.device))
 
     def arguments(self, data: "Labelled") -> dict[str, Any]:
         """Keyword arguments for `jury.training.train`."""

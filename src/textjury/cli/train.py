@@ -47,7 +47,7 @@ def _from_texts(data: Path, model: Any, max_size: str | None, reading: LabelledR
     from textjury.jury import training
 
     rows = reading.read(data, weight=fitting.weight)
-    with progress_bars() as progress:
+    with fitting.cluster(), progress_bars() as progress:
         options = {"max_size": max_size, "progress": progress, **fitting.arguments(rows)}
         trained = training.train(rows.texts, rows.labels.to_list(), model, **options)
     trained.columns = rows.columns

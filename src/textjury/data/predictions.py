@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,9 @@ import polars as pl
 from textjury.data.cells import texts_of
 from textjury.data.columns import ColumnFinder
 from textjury.data.names import counted, listed, unused
-from textjury.data.source import Source
+from textjury.data.pipeline import one_ahead
+from textjury.data.source import OutputFormat, Source
+from textjury.data.writer import write_table
 from textjury.jury.model import Model
 from textjury.jury.verdicts import Verdicts
 
@@ -95,6 +98,16 @@ class Predictor:
             log.info(
                 "Answered %s of %s (coverage %.1f%%).", f"{answered:,}", counted(rows, "row"), 100 * answered / rows
             )
+
+    def write(
+        self,
+        batches: Iterable[pl.DataFrame],
+        path: Path | None,
+        format: OutputFormat | None = None,
+        progress: Callable[[str, None, str], None] | None = None,
+    ) -> None:
+        joiner = (self.model.columns and self.model.columns.label_separator) or ","
+        write_table(one_ahead(self.stream(batches, progress)), path, format, joiner)
 
 
 def _rounded(probabilities: np.ndarray) -> pl.Series:
