@@ -14,7 +14,7 @@ import numpy as np
 
 from textjury import storage
 from textjury.jury.fitting import Progress
-from textjury.jury.inputs import as_texts, encode_labels
+from textjury.jury.inputs import as_texts, check_seed, labels_for
 from textjury.jury.labels import LabelSet
 from textjury.jury.seating import as_jury, candidates
 from textjury.jury.spec import ModelSpec
@@ -23,7 +23,7 @@ from textjury.jury.validation import assign_folds
 from textjury.jury.verdicts import Verdicts
 from textjury.jury.weighting import row_weights
 from textjury.runtime.errors import InputError
-from textjury.runtime.threads import thread_count
+from textjury.runtime.threads import Cancelled, joblib_is_local, thread_count
 from textjury.text.duplicates import duplicate_groups
 from textjury.text.encoding import learn_corpus
 
@@ -41,10 +41,6 @@ class Fold(Generic[Result]):
     train_seconds: float
     texts_per_second: float
     bytes: int
-
-
-class _Cancelled(Exception):
-    """Ends a fold's thread once the caller has been interrupted, or another fold has failed."""
 
 
 @dataclass(frozen=True)
@@ -65,12 +61,9 @@ class CrossValidation:
     ) -> "CrossValidation":
         if not isinstance(folds, Integral) or not 2 <= folds <= 100:
             raise InputError(f"folds must be a whole number from 2 to 100, not {folds!r}")
-        if not isinstance(seed, Integral) or seed < 0:
-            raise InputError(f"random_state must be a whole number from 0 up, not {seed!r}")
+        check_seed(seed)
         texts = as_texts(texts)
-        label_set, truth = encode_labels(labels)
-        if len(texts) != truth.shape[0]:
-            raise InputError(f"there are {len(texts):,} texts but {truth.shape[0]:,} labels: give one for each text")
+        label_set, truth = labels_for(texts, labels)
         weights = row_weights(label_set, truth, class_weight, sample_weight)
         corpus = learn_corpus(texts)
         groups, assigned = duplicate_groups(corpus), assign_folds(corpus, truth, folds, seed)
@@ -108,7 +101,7 @@ class CrossValidation:
         def reporter(fold: int) -> Progress:
             def report(member: str, fraction: float, note: str) -> None:
                 if cancelled.is_set():
-                    raise _Cancelled
+                    raise Cancelled
                 done[fold, member] = fraction
                 if progress:
                     progress(name, sum(done.copy().values()) / len(members) / len(self.held_out), "")
@@ -116,7 +109,7 @@ class CrossValidation:
             return report
 
         threads, jobs = thread_count(n_jobs), n_jobs
-        if local := joblib.parallel.get_active_backend(prefer="threads")[0].supports_sharedmem:
+        if local := joblib_is_local():
             jobs = 1 if in_turn or any(member.method.slow for member in members) else min(threads, len(self.held_out))
         own_threads = threads // (jobs or 1) if local else 1
         try:

@@ -11,7 +11,7 @@ import numpy as np
 from textjury.models.base import Method, Task
 from textjury.runtime.arrays import Arrays
 from textjury.runtime.errors import InputError
-from textjury.runtime.threads import thread_count
+from textjury.runtime.threads import Cancelled, joblib_is_local, thread_count
 
 Progress = Callable[[str, float, str], None]
 
@@ -23,10 +23,6 @@ class Fitted:
     trial_arrays: Arrays  # fitted without the last held-out set; kept only on request
 
 
-class _Cancelled(Exception):
-    """Ends a member's thread once the caller has been interrupted, or another member has failed."""
-
-
 class _Reporter:
     """Turns the progress of each of a member's fits into progress overall."""
 
@@ -36,7 +32,7 @@ class _Reporter:
 
     def __call__(self, fraction: float, note: str = "") -> None:
         if self._cancelled and self._cancelled.is_set():
-            raise _Cancelled
+            raise Cancelled
         self._finished += fraction < self._latest  # a new fit has begun
         self._latest = fraction
         if self._progress:
@@ -61,7 +57,7 @@ def fit_members(
     cancelled, results = threading.Event(), {}
     longest_first = sorted(range(len(members)), key=lambda n: -members[n][1].cost(members[n][2]))
     # On this machine, slow members take turns with every thread. On a cluster, they spread out like the others.
-    local = joblib.parallel.get_active_backend(prefer="threads")[0].supports_sharedmem
+    local = joblib_is_local()
     alone = [number for number in longest_first if local and members[number][1].slow]
     together = [number for number in longest_first if number not in alone]
     try:

@@ -1,7 +1,8 @@
 """Checking the texts and labels that callers pass, and turning labels into numbers."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Set, Sized
 from itertools import chain
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -37,6 +38,18 @@ def as_texts(texts: Any) -> list[str]:
         advice = "decode it first" if isinstance(item, bytes) else 'drop that row, or make it a string such as ""'
         raise InputError(f"text {row} is not a string but {type(item).__name__} ({item!r:.40}): {advice}")
     return items
+
+
+def check_seed(seed: Any) -> None:
+    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**63:
+        raise InputError(f"the seed (random_state) must be a whole number from 0 up, not {seed!r}")
+
+
+def labels_for(texts: Sized, labels: Any) -> tuple[LabelSet, "scipy.sparse.csr_array"]:
+    label_set, truth = encode_labels(labels)
+    if len(texts) != truth.shape[0]:
+        raise InputError(f"there are {len(texts):,} texts but {truth.shape[0]:,} labels: give one for each text")
+    return label_set, truth
 
 
 def encode_labels(labels: Any) -> tuple[LabelSet, "scipy.sparse.csr_array"]:

@@ -13,6 +13,7 @@ from textjury.jury.record import Seat
 from textjury.jury.spec import Jury
 from textjury.jury.training import train
 from textjury.models.region_cnn.methods import BowCNN, SeqCNN
+from textjury.models.region_cnn.recipe import usual_recipe
 from textjury.runtime.errors import InputError
 from textjury.text.corpus import Corpus
 from textjury.text.regions import Kind, region_words
@@ -48,7 +49,8 @@ def train_on_regions(regions: Regions, labels: Any, method: SeqCNN | BowCNN, **o
     corpus = Corpus(words.ravel(), regions.offsets.astype(np.int64) * size, regions.vocabulary, nothing, texts)
     # Dropping a word would shift every later region.
     method = replace(method, region=size, word_dropout=0.0, max_words=len(regions.vocabulary))
-    method = method.for_size(len(texts), len(words) * regions.stride / len(texts), encode_labels(labels)[0].outputs)
+    usual = usual_recipe(len(texts), len(words) * regions.stride / len(texts), encode_labels(labels)[0].outputs)
+    method = replace(method, **method.completing(usual)._asdict())
     model = train(corpus, labels, Jury((replace(method, stride=size, padding=0),), folds=1), **options)
     method, record = replace(method, stride=regions.stride, padding=regions.padding), model.record
     record = replace(record, seats=(Seat(method, 0),), settings=replace(record.settings, model=method))

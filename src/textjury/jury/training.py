@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from textjury.jury import budget
 from textjury.jury.ballot import Examiner
 from textjury.jury.draft import Draft
 from textjury.jury.fitting import Progress, fit_members
-from textjury.jury.inputs import as_texts, encode_labels
+from textjury.jury.inputs import as_texts, check_seed, labels_for
 from textjury.jury.model import Model
 from textjury.jury.phrases import common_phrases
 from textjury.jury.record import MemberSummary, Record, Seat, Settings, Summary
@@ -46,14 +45,11 @@ def train(
     """`texts` may be a `Corpus`. `progress(member, fraction, note)` is called from the threads that do the work."""
     jury, most_bytes = as_jury(model), budget.parse_size(max_size)
     entrants = candidates(jury)
-    if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
-        raise InputError(f"the seed must be a whole number from 0 up, not {seed!r}")
+    check_seed(seed)
     check_device(device)
     thread_count(n_jobs)
     texts = texts if isinstance(texts, Corpus) else as_texts(texts)
-    label_set, truth = encode_labels(labels)
-    if len(texts) != truth.shape[0]:
-        raise InputError(f"there are {len(texts):,} texts but {truth.shape[0]:,} labels: give one for each text")
+    label_set, truth = labels_for(texts, labels)
     weights = row_weights(label_set, truth, class_weight, sample_weight)
     if not weights.all():
         used = np.flatnonzero(weights)

@@ -25,6 +25,17 @@ def thread_count(n_jobs: int | None) -> int:
     return max(1, joblib.cpu_count() + 1 + n_jobs)
 
 
+class Cancelled(Exception):
+    """Ends a thread's work once the caller has been interrupted, or another thread has failed."""
+
+
+def joblib_is_local() -> bool:
+    """Whether joblib will use threads, as it does unless the caller has chosen a back end such as a cluster."""
+    import joblib
+
+    return getattr(joblib.parallel.get_active_backend(prefer="threads")[0], "supports_sharedmem", False)
+
+
 def map_in_threads(function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None) -> list[Result]:
     if len(items) < 2 or (threads := thread_count(n_jobs)) == 1:
         return [function(item) for item in items]

@@ -46,19 +46,19 @@ class _WithNgrams(RegionNetwork):
 
 
 class RegionTrainer(Trainer):
-    """Batches and Adam take the place of one text at a time. `spec` is already adapted to the task."""
+    """Batches and Adam take the place of one text at a time."""
 
     network: RegionNetwork
 
     def __init__(self, spec: RegionCNN, task: Task) -> None:
-        usual = replace(spec, learning_rate=None).adapt(task).learning_rate or 1
-        pace = (spec.learning_rate or usual) / usual
+        self.recipe = spec.recipe(task)
+        pace = self.recipe.learning_rate / replace(spec, learning_rate=None).recipe(task).learning_rate
         options = Neural(
             max_words=spec.max_words,
-            epochs=spec.epochs,
+            epochs=self.recipe.epochs,
             learning_rate=0.003 * pace,
             table_rate=0.01 * pace,
-            word_dropout=spec.word_dropout or 0,
+            word_dropout=self.recipe.word_dropout,
             precision="float32",
         )
         super().__init__(options, task)
@@ -66,9 +66,9 @@ class RegionTrainer(Trainer):
 
     def _new_network(self, rows: np.ndarray) -> Network:
         spec, fused, outputs = self.spec, self.fused, self.task.targets.outputs
-        start = Weights.start(fused.layout, self.task, rows, spec.random_start or 0, spec.bayes_start, fused.random)
+        start = fused.first_weights(rows)
         kind = _WithNgrams if fused.ngrams else RegionNetwork
-        network = kind(fused.layout, outputs, spec.normalize, spec.dropout or 0).load(*start.for_kernel())
+        network = kind(fused.layout, outputs, spec.normalize, self.recipe.dropout).load(*start.for_kernel())
         if fused.ngrams and isinstance(network, _WithNgrams):
             fused.ngrams.start(rows)
             network.add(fused.ngrams, outputs)
@@ -79,7 +79,7 @@ class RegionTrainer(Trainer):
 
     def _run_epoch(self, rows: np.ndarray, epoch: int, epochs: int, rate: float, note: str) -> None:
         if epoch:  # L2, an epoch at a time and as strong as on the CPU
-            decay = (self.spec.l2 or 0) * (self.spec.learning_rate or 0) * rate * (1 - (epoch - 0.5) / epochs)
+            decay = self.recipe.l2 * self.recipe.learning_rate * rate * (1 - (epoch - 0.5) / epochs)
             for layer in self.network.pooled:
                 layer.get_parameter("table.weight").detach().mul_(np.exp(-decay))
         super()._run_epoch(rows, epoch, epochs, rate, note)

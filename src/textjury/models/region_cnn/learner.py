@@ -26,31 +26,31 @@ _TOKENS_FOR_FRESH_REFIT = 500_000
 
 
 class RegionLearner(Learner):
-    """`spec` is already adapted to the task."""
-
     def __init__(self, spec: RegionCNN, task: Task) -> None:
-        self.spec, self.task = spec, task
+        self.spec, self.task, self.recipe = spec, task, spec.recipe(task)
         corpus = task.corpus
         self.layout = Layout(spec.layers, min(spec.max_words, len(corpus.vocabulary)))
         if self.layout.weights + 4 * self.layout.features * task.targets.outputs > MAX_MODEL_BYTES:
             raise InputError(f"{spec.name} would be larger than the limit for a model: lower filters or max_words")
         counts = np.zeros(len(corpus.vocabulary) + len(corpus.unknown), np.int32)
         tally(corpus.tokens, counts)
-        self.paces = (((counts + len(corpus) / 500) / (len(corpus) * 0.012)) ** -(spec.rare_word_boost or 0)).astype(
-            np.float32
-        )
+        commonness = (counts / len(corpus) + 0.002) / 0.012  # 1 for a word in every hundredth text
+        self.paces = (commonness**-self.recipe.rare_word_boost).astype(np.float32)
         self.ngrams = NgramBranch(task, BRANCH_NGRAMS) if spec.ngram_branch else None
         self.random = np.random.default_rng(task.seed)
 
-    def fit(self, rows: np.ndarray, held_out: np.ndarray) -> np.ndarray:
-        self.weights = Weights.start(
-            self.layout, self.task, rows, self.spec.random_start or 0, self.spec.bayes_start or 0, self.random
+    def first_weights(self, rows: np.ndarray) -> Weights:
+        return Weights.start(
+            self.layout, self.task, rows, self.recipe.random_start, self.recipe.bayes_start, self.random
         )
+
+    def fit(self, rows: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+        self.weights = self.first_weights(rows)
         if self.ngrams:
             self.ngrams.start(rows)
         self._fitted_rows = rows
         watched = held_out if self.spec.monitor and len(held_out) else None
-        self.descend([rows] * (self.spec.epochs or 1), self.spec.learning_rate or 0, watched)
+        self.descend([rows] * self.recipe.epochs, self.recipe.learning_rate, watched)
         return self._scores(held_out)
 
     def refit(self, rows: np.ndarray) -> None:
@@ -58,9 +58,9 @@ class RegionLearner(Learner):
             self.fit(rows, rows[:0])
             return
         # The new rows get about as many visits as the old ones had, among enough old ones that nothing is forgotten.
-        new, epochs = np.setdiff1d(rows, self._fitted_rows), self.spec.epochs or 1
+        new, epochs = np.setdiff1d(rows, self._fitted_rows), self.recipe.epochs
         rounds = [np.append(new, self.random.choice(self._fitted_rows, len(new))) for _ in range(-(-epochs * 2 // 3))]
-        self.descend(rounds, (self.spec.learning_rate or 0) / 2)
+        self.descend(rounds, self.recipe.learning_rate / 2)
 
     def arrays(self) -> Arrays:
         return self.weights.arrays() | nest("ngrams", self.ngrams.arrays() if self.ngrams else {})
@@ -75,15 +75,15 @@ class RegionLearner(Learner):
     def descend(self, epochs: list[np.ndarray], learning_rate: float, watched: np.ndarray | None = None) -> None:
         """One pass over each epoch's rows. The error on the `watched` rows is logged after each."""
         spec, task, layout, weights = self.spec, self.task, self.layout, self.weights
-        lengths, outputs, dropout = task.corpus.lengths, task.targets.outputs, spec.dropout or 0
+        lengths, outputs, dropout = task.corpus.lengths, task.targets.outputs, self.recipe.dropout
         visits = np.ceil(task.targets.weights / _MOST_WEIGHT).astype(np.int64).clip(1)
         loss = network.SQUARE if spec.loss == "square" else network.SOFTMAX if task.targets.softmax else network.SIGMOID
         masks = ((self.random.random(layout.features + 8192) >= dropout) / (1 - dropout)).astype(np.float32)
         settings = (
-            float(spec.top_rate or 0),
-            float(spec.bias_rate or 0),
+            self.recipe.top_rate,
+            self.recipe.bias_rate,
             loss,
-            float(spec.word_dropout or 0),
+            self.recipe.word_dropout,
             masks,
             self.paces,
         )
@@ -110,5 +110,5 @@ class RegionLearner(Learner):
             if watched is not None:
                 error = task.targets.error_rate(self._scores(watched), watched)
                 log.info("Epoch %d of %d: validation error %.1f%%.", epoch + 1, len(epochs), 100 * error)
-            if spec.l2 and epoch < len(epochs) - 1:
-                weights.decay(float(np.exp(-spec.l2 * rates.mean())))
+            if self.recipe.l2 and epoch < len(epochs) - 1:
+                weights.decay(float(np.exp(-self.recipe.l2 * rates.mean())))

@@ -2,19 +2,17 @@
 
 from typing import Annotated, ClassVar, Literal, Self
 
-import numpy as np
 from msgspec import Meta
 from msgspec.structs import replace
 
 from textjury.models.base import Learner, Member, Method, Task
 from textjury.models.region_cnn.layout import Branch, Filters, Padding, Pooling, Region, Units
 from textjury.models.region_cnn.member import RegionMember, prune
+from textjury.models.region_cnn.recipe import Recipe, usual_recipe
 from textjury.runtime.arrays import Arrays
 from textjury.runtime.errors import require
 from textjury.runtime.spec import Count, NonNegative, Positive, Share
 from textjury.text.vocabulary import Vocabulary
-
-_SHORT_TEXT, _LONG_TEXT = 25, 200  # tokens
 
 
 class RegionCNN(Method, frozen=True, kw_only=True):
@@ -45,45 +43,31 @@ class RegionCNN(Method, frozen=True, kw_only=True):
     def ngram_branch(self) -> bool:
         return False
 
+    def recipe(self, task: Task) -> Recipe:
+        texts, tokens = len(task.corpus), len(task.corpus.tokens)
+        return self.completing(usual_recipe(texts, tokens / texts, task.targets.outputs))
+
+    def completing(self, usual: Recipe) -> Recipe:
+        """`usual`, but for the options that this specification sets."""
+        return usual._replace(**{name: value for name in usual._fields if (value := getattr(self, name)) is not None})
+
     def adapt(self, task: Task) -> Self:
-        return self.for_size(len(task.corpus), len(task.corpus.tokens) / len(task.corpus), task.targets.outputs)
-
-    def for_size(self, texts: int, length: float, outputs: int) -> Self:
-        # Topics show in rare words. With two classes, rare words are mostly names, which are soon learned by heart.
-        topical = outputs > 1
-
-        def between(given: float | None, short: float, long: float) -> float:
-            blend = np.interp(np.log1p(length), np.log([_SHORT_TEXT, _LONG_TEXT]), np.log([short, long]))
-            return round(float(np.exp(blend)), 3) if given is None else given
-
-        return replace(
-            self,
-            epochs=self.epochs or int(np.clip(round(1100 / (texts * max(length / 25, 1) ** 0.3) ** 0.5), 3, 30)),
-            learning_rate=between(self.learning_rate, 0.25, 0.15),
-            top_rate=between(self.top_rate, 0.09, 0.02),
-            bias_rate=between(self.bias_rate, 0.7, 0.03),
-            dropout=between(self.dropout, 0.35, 0.25 if topical else 0.4),
-            word_dropout=between(self.word_dropout, 0.1, 0.3 if topical else 0.15),
-            l2=between(self.l2, 0.7, 0.3),
-            rare_word_boost=between(self.rare_word_boost, 0.25, 0.4 if topical else 0.25),
-            random_start=between(self.random_start, 0.07, 0.015),
-            bayes_start=0.05 * topical if self.bayes_start is None else self.bayes_start,
-        )
+        return replace(self, **self.recipe(task)._asdict())
 
     def cost(self, task: Task) -> float:
         filters = sum(branch.filters for branch in self.layers)
         per_text = len(task.corpus) * (40 + task.targets.outputs)
-        return (len(task.corpus.tokens) * 1.5 + per_text) * filters * (self.epochs or 1) * 1e-10
+        return (len(task.corpus.tokens) * 1.5 + per_text) * filters * self.recipe(task).epochs * 1e-10
 
     def learner(self, task: Task) -> Learner:
         if task.device.startswith("cuda"):
             require("torch", extra="torch", feature="A GPU")
             from textjury.models.neural.region_backend import RegionTrainer
 
-            return RegionTrainer(self.adapt(task), task)
+            return RegionTrainer(self, task)
         from textjury.models.region_cnn.learner import RegionLearner  # it imports this module
 
-        return RegionLearner(self.adapt(task), task)
+        return RegionLearner(self, task)
 
     def member(self, arrays: Arrays, vocabulary: Vocabulary, outputs: int) -> Member:
         return RegionMember(self.layers, self.normalize, self.ngram_branch, arrays, vocabulary, outputs)
