@@ -88,7 +88,7 @@ def start(_):
         helping, predicting = (
             np.median([command(*words) for _ in range(5)]) for words in (["--help"], ["predict", model])
         )
-    return f"first train: {first:.1f} s, then {again:.1f} s. --help: {helping:.2f} s. predict, one text: {predicting:.2f} s."
+    return f"first train: {first:.1f} s, then {again:.1f} s. --help: {helping:.2f} s. predict: {predicting:.2f} s."
 
 
 if __name__ == "__main__":
