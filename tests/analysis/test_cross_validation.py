@@ -1,4 +1,4 @@
-import pickle
+import os
 import threading
 
 import joblib
@@ -56,7 +56,7 @@ def test_a_fold_that_would_leave_one_class_is_not_held_out(topics):
         ((["one", "two"], ["a", "b"]), "too few different texts"),
         ((["one", "two", "three"], ["a", "b"]), "3 texts but 2 labels"),
         ((["one", "two"], ["a", "b"], 1), "folds must be"),
-        ((["one", "two"], ["a", "b"], 3, -1), "random_state must be"),
+        ((["one", "two"], ["a", "b"], 3, -1), "must be a whole number"),
     ],
 )
 def test_unusable_input_is_refused(arguments, message):
@@ -70,17 +70,14 @@ def test_threads_change_nothing_and_progress_ends_at_one(topics):
     assert np.array_equal(threaded, probabilities(data)) and max(seen) == pytest.approx(1)
 
 
-def test_folds_travel_to_a_back_end_that_shares_no_memory(topics):
-    sent = []
-
-    class Distant(joblib.parallel.ThreadingBackend):
-        supports_sharedmem = False
-
-        def submit(self, func, callback=None):
-            sent.append(pickle.dumps(func))
-            return super().submit(pickle.loads(sent[-1]), callback)
-
+def test_folds_travel_to_other_processes(topics):
     data, lock = cut(*topics(90, 3)), threading.Lock()
-    with joblib.parallel_config(backend=Distant(nesting_level=0)):
-        distant = probabilities(data, 2, lambda *_: lock.locked())
-    assert len(sent) == 3 and np.array_equal(distant, probabilities(data))
+    options = {"name": "trial", "n_jobs": 2, "device": "cpu", "progress": lambda *_: lock.locked()}  # cannot be pickled
+
+    def read(verdicts, rows):
+        return os.getpid(), verdicts.logits.tolist()
+
+    here = [fold.results[0] for fold in data.run("svm", read, **options)]
+    with joblib.parallel_config(backend="loky"):
+        there = [fold.results[0] for fold in data.run("svm", read, **options)]
+    assert all(near[0] != far[0] and near[1] == far[1] for near, far in zip(here, there, strict=True))

@@ -41,3 +41,15 @@ def test_the_model_remembers_its_label_separator(cli, tagged):
     figures = json.loads(cli("evaluate", tagged.model, tagged.data, "--json").out)
     assert len(figures["classes"]) == 6
     assert figures["micro_f1"] > 0.9
+
+
+def test_the_report_numbers_rows_as_the_file_does(cli, model):
+    Path("test.csv").write_text("subject,body,label\n\nInvoice,charged twice,billing\nInvoice,charged again,account\n")
+    result = cli("evaluate", model, "test.csv", "--json", "--report", "out.html", "--precision", 0.7)
+    page = Path("out.html").read_text("utf-8")
+    assert json.loads(result.out)["accuracy"] == 0.5
+    assert "<b>50.0%</b>" in page and ">Row 4<" in page and "<td>70.0%</td>" in page
+
+
+def test_the_report_never_overwrites_an_input(cli, model, held_out):
+    assert "also the input" in cli("evaluate", model, held_out, "--report", model, status=1).err

@@ -49,7 +49,7 @@ def test_columns_are_found_and_announced(read, caplog, table, text, label):
         ({"text": PROSE}, {}, "--label. Its columns are 'text'"),
         ({"text": PROSE, "label": KINDS}, {"label": "kind"}, "no column named 'kind'"),
         ({"text": PROSE, "label": KINDS}, {"text": ["label"], "label": "label"}, "both"),
-        ({"text": PROSE, "label": KINDS, "w": ["1", "1,5"] * 3}, {"weight": "w"}, "data row 2: the weight '1,5'"),
+        ({"text": PROSE, "label": KINDS, "w": ["1", "1,5"] * 3}, {"weight": "w"}, "row 3: the weight '1,5'"),
         ("text,label\n", {}, "no rows"),
     ],
 )
@@ -69,7 +69,7 @@ def test_remembered_columns_come_before_usual_names(read, caplog):
 def test_rows_left_out_are_counted(read, caplog):
     rows = read("text,label,w\none,a,2\n ,a,\ntwo, ,\nthree,,\ntext,label,w\nfour,b,0.5\n", weight="w")
     assert (rows.texts, rows.rows.tolist(), rows.weights.tolist()) == (["one", "four"], [0, 5], [2, 0.5])
-    for report in ("1 row without text (data row 2)", "2 rows without a label (data row 3, 4)", "repeating the header"):
+    for report in ("1 row without text (row 3)", "2 rows without a label (row 4, 5)", "repeating the header"):
         assert report in caplog.text
 
 

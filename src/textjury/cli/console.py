@@ -18,7 +18,7 @@ def say(message: str) -> None:
 
 def show(line: str = "") -> None:
     """A line of results."""
-    print(_encodable(printable(line)))
+    print(encodable(printable(line)))
 
 
 def show_json(value: object) -> None:
@@ -36,12 +36,12 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, lef
     for number, heading in enumerate(headings):
         table.add_column(Text(heading), justify="left" if number < left else "right", overflow="fold")
     for row in rows:
-        table.add_row(*(Text(_encodable(printable(str(cell)))) for cell in row))
+        table.add_row(*(Text(encodable(printable(str(cell)))) for cell in row))
     show()
     Console(width=None if sys.stdout.isatty() else 1000).print(table)
 
 
-def _encodable(text: str) -> str:
+def encodable(text: str) -> str:
     return text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)
 
 

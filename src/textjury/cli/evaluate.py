@@ -1,9 +1,13 @@
 """`textjury evaluate`"""
 
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
 
 from textjury.cli.console import percent, say, show, show_json, show_table
 from textjury.cli.options import AsJson, DataFile, Jobs, LabelledReading, ModelFile, Precision
+from textjury.cli.outputs import check_output
 from textjury.data.names import counted, listed
 from textjury.runtime.errors import InputError
 
@@ -13,11 +17,14 @@ def evaluate(
     data: DataFile,
     *,
     as_json: AsJson = False,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a page of plots and mistakes.")] = None,
     precision: Precision = None,
     jobs: Jobs = -1,
     reading: LabelledReading,
 ) -> None:
     """Score a model on labelled texts that it was not trained on."""
+    if report:
+        check_output(report, model, data)
     from textjury import storage
     from textjury.analysis.metrics import Evaluation
     from textjury.data.labels import number_labels
@@ -39,6 +46,15 @@ def evaluate(
         figures["abstention"] = {"asked": precision} | evaluation.abstention(
             jury.trusted(evaluation.verdicts, precision)
         )
+    if report:
+        from textjury.analysis.report.page import render
+        from textjury.runtime.files import atomic_write
+
+        title = f"{model.name} on {'standard input' if str(data) == '-' else data.absolute().name}"
+        page = render(jury, rows.texts, evaluation, title=title, row_numbers=rows.row_numbers, precision=precision)
+        with atomic_write(report) as file:
+            file.write(page.encode(errors="replace"))  # a file's name need not be Unicode
+        say(f"Wrote {report}.")
     if as_json:
         show_json(figures)
     else:

@@ -73,7 +73,9 @@ class LabelledReading(Reading):
     label: Annotated[str | None, Option(metavar="COL", help="The label's column.")] = None
     label_separator: Annotated[str | None, Option(metavar="SEP", help="What parts several labels in a cell.")] = None
 
-    def read(self, path: Path, *, weight: str | None = None, remembered: "Columns | None" = None) -> "Labelled":
+    def read(
+        self, path: Path, *, weight: str | None = None, remembered: "Columns | None" = None, whole: bool = False
+    ) -> "Labelled":
         from textjury.data.labelled import read_labelled
 
         return read_labelled(
@@ -83,6 +85,7 @@ class LabelledReading(Reading):
             label_separator=self.label_separator,
             weight=weight,
             remembered=remembered,
+            whole=whole,
         )
 
 

@@ -75,9 +75,11 @@ def read_delimited(text: TextBlocks, separator: str) -> Iterator[pl.DataFrame]:
     # Lines may end in spare separators if the header's does, or most do. A lone long row has slipped to the right.
     most_cells = max(len(top), min(multimode(len(row) for row in rows[header.body :] if row), default=0))
     parser = BlockParser(text, separator, spaced, header.names, most_cells, above.line_num)
-    blocks = iter(text)
+    blocks, rows_above = iter(text), header.body
     for block in chain([next(blocks)[len(text.head[: head.tell()].encode()) :]], blocks):
-        yield without_blank_rows(parser.parse(block))
+        frame = parser.parse(block)
+        yield without_blank_rows(frame, source, rows_above)
+        rows_above += frame.height
 
 
 def _sample(head: str, separator: str, rows: int, spaced: bool = False) -> list[list[str]]:

@@ -56,7 +56,7 @@ class BlockParser:
         lines = pl.Series(content.splitlines()[1:]).cast(pl.String, strict=False)
         if lines.has_nulls():  # not UTF-8, which the other parsers report
             return None
-        cells = lines.filter(lines.str.contains(r"\S")).str.split("\t")
+        cells = lines.set(~lines.str.contains(r"\S"), None).str.split("\t")  # blank rows still count
         if not (cells.list.len() == len(self.schema)).all():
             return None
         columns = {}

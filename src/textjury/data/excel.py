@@ -33,7 +33,7 @@ def read_excel(content: bytes, source: Source) -> Iterator[pl.DataFrame]:
     for written in cells.slice(header.body).get_columns()[len(columns) :]:  # first used below the sampled rows
         if written.is_not_null().any():
             columns[f"column_{cells.get_column_index(written.name) + 1}"] = written
-    frame = without_blank_rows(pl.DataFrame(columns))
+    frame = without_blank_rows(pl.DataFrame(columns), source, header.body)
     yield from frame.iter_slices(BATCH_ROWS) if frame.height else [frame]
 
 

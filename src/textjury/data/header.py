@@ -8,7 +8,7 @@ from statistics import multimode
 
 import polars as pl
 
-from textjury.data.names import counted, plain, unused
+from textjury.data.names import ROW_NUMBER, counted, plain, unused
 from textjury.data.source import Source
 
 log = logging.getLogger("textjury")
@@ -53,16 +53,17 @@ def count_known(row: Row, source: Source) -> int:
     return len(source.known_names.intersection(plain(cell) for cell in row if len(cell) < 200))
 
 
-def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
+def without_blank_rows(frame: pl.DataFrame, source: Source, rows_above: int) -> pl.DataFrame:
     """Rows with something in them. Where there is only one column, a blank row is an empty text, and stays."""
+    rows = frame.with_row_index(ROW_NUMBER, rows_above + 1) if source.numbered else frame
     if frame.width == 1:
-        return frame
+        return rows
     blank = pl.repeat(True, frame.height, eager=True)
     for column in frame:
         blank &= ~column.str.contains(r"\S").fill_null(False) if column.dtype == pl.String else column.is_null()
         if not blank.any():
-            return frame
-    return frame.filter(~blank)
+            return rows
+    return rows.filter(~blank)
 
 
 def _filled(row: Row) -> int:

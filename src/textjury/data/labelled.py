@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ import polars as pl
 from textjury.data.cells import texts_of
 from textjury.data.columns import ColumnFinder
 from textjury.data.labels import report_slips, tidy_labels
-from textjury.data.names import counted, listed
+from textjury.data.names import ROW_NUMBER, counted, listed
 from textjury.data.reader import Reader
 from textjury.data.source import Source
 from textjury.jury.record import Columns
@@ -28,6 +29,12 @@ class Labelled:
     weights: np.ndarray | None
     columns: Columns
     rows: np.ndarray  # where each stands in the source's table, from 0
+    table_numbers: np.ndarray  # what the user calls each row of that table: its number in a spreadsheet, or from 1
+    table: pl.DataFrame  # every row and column, if `whole` was asked for; otherwise no rows
+
+    @cached_property
+    def row_numbers(self) -> np.ndarray:
+        return self.table_numbers[self.rows]
 
 
 def read_labelled(
@@ -38,15 +45,17 @@ def read_labelled(
     label_separator: str | None = None,
     weight: str | None = None,
     remembered: Columns | None = None,
+    whole: bool = False,
 ) -> Labelled:
     """Columns that are not named are found as `ColumnFinder` describes. The choice, and rows left out, are logged."""
     old_text, old_label = (remembered.text, remembered.label) if remembered else ((), None)
     named = [name for name in (label, weight) if name is not None]
-    source = replace(source, expected=(*text, *named, *old_text, *filter(None, [old_label])))
+    source = replace(source, expected=(*text, *named, *old_text, *filter(None, [old_label])), numbered=True)
     reader = Reader(source, labelled=True)
     frame = reader.read_all()
     if frame.is_empty():
         raise InputError(f"{source} has no rows.")
+    numbers = frame.drop_in_place(ROW_NUMBER) if ROW_NUMBER in frame else pl.int_range(1, frame.height + 1, eager=True)
 
     finder = ColumnFinder(frame, source)
     taken = [finder.named(name) for name in named]
@@ -63,19 +72,23 @@ def read_labelled(
         labels = labels.list.first()
     if not labels.count():
         raise InputError(f"{source} has no labels: the column '{label}' is empty.")
-    keep = _usable_rows(texts, labels, "\n".join(text), source)
+    keep = _usable_rows(texts, labels, "\n".join(text), numbers, source)
     labels = labels.filter(keep)
     report_slips(labels)
     return Labelled(
         texts.filter(keep).to_list(),
         labels,
-        None if weight is None else _weights(frame[finder.named(weight)], keep, source),
+        None if weight is None else _weights(frame[finder.named(weight)], keep, numbers, source),
         Columns(text, label, label_separator),
         keep.arg_true().to_numpy(),
+        numbers.to_numpy(),
+        frame if whole else frame.clear(),
     )
 
 
-def _usable_rows(texts: pl.Series, labels: pl.Series, header_text: str, source: Source) -> pl.Series:
+def _usable_rows(
+    texts: pl.Series, labels: pl.Series, header_text: str, row_numbers: pl.Series, source: Source
+) -> pl.Series:
     keep = pl.repeat(True, len(texts), eager=True)
     faults = {
         "without text": ~texts.str.contains(r"\S"),
@@ -83,24 +96,24 @@ def _usable_rows(texts: pl.Series, labels: pl.Series, header_text: str, source: 
         "repeating the header": texts == header_text,
     }
     for fault, rows in faults.items():
-        numbers = (rows & keep).arg_true() + 1
+        numbers = row_numbers.filter(rows & keep)
         if len(numbers):
             some = ", ".join(map(str, numbers[:5])) + (", ..." if len(numbers) > 5 else "")
-            log.warning("Left out %s %s (data row %s).", counted(len(numbers), "row"), fault, some)
+            log.warning("Left out %s %s (row %s).", counted(len(numbers), "row"), fault, some)
         keep &= ~rows
     if not keep.any():
         raise InputError(f"{source} has no row with both a text and a label.")
     return keep
 
 
-def _weights(column: pl.Series, keep: pl.Series, source: Source) -> np.ndarray:
+def _weights(column: pl.Series, keep: pl.Series, row_numbers: pl.Series, source: Source) -> np.ndarray:
     if column.dtype.is_nested():
         raise InputError(f"{source}: the weights in '{column.name}' must be numbers.")
     numbers = (column.str.strip_chars() if column.dtype == pl.String else column).cast(pl.Float64, strict=False)
     wrong = (keep & ~(numbers.is_finite() & (numbers >= 0)).fill_null(False)).arg_true()
     if len(wrong):
         raise InputError(
-            f"{source}, data row {wrong[0] + 1}: the weight '{column.cast(pl.String)[wrong[0]] or ''}' in "
+            f"{source}, row {row_numbers[wrong[0]]}: the weight '{column.cast(pl.String)[wrong[0]] or ''}' in "
             f"'{column.name}' is not a number of 0 or more, written like 1234.5."
         )
     return numbers.filter(keep).to_numpy()

@@ -16,6 +16,8 @@ USUAL = BODIES | HEADINGS | LABELS
 
 # JSON records travel with their own text in this column, so that JSON output can repeat them exactly.
 JSON_SOURCE = "\0json"
+# On request, rows of CSV files and workbooks carry the number that a spreadsheet shows beside them.
+ROW_NUMBER = "\0row"
 
 
 def plain(name: str) -> str:

@@ -45,6 +45,7 @@ class Source:
     sheet: str | None = None
     header: bool | None = None
     expected: tuple[str, ...] = ()  # column names, beside the usual ones, by which to know the header
+    numbered: bool = False  # add the column ROW_NUMBER, where the format has titles and blank rows to count
 
     def __str__(self) -> str:
         return "standard input" if self.is_stdin else str(self.path)

@@ -1,19 +1,9 @@
-import shutil
-
 import numpy as np
 import pytest
 
 import textjury
 
 MARKUP = '</title></script><img src="x.png"><script>document.title = "ran"</script>{{ 1 + 1 }}'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("there is no chromium on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
