@@ -27,11 +27,15 @@ class Worker:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
             await self._app(scope, receive, send)
-            return
+        else:
+            await self._live(receive, send)
+
+    async def _live(self, receive: Receive, send: Send) -> None:
+        """ASGI's lifespan: one message asks it to start, and the next to stop."""
         await receive()
         watcher = Watcher(self.snapshot)
         self._clerk = Clerk(ServedModel(self.snapshot, self.settings.device), self.threads)
-        self._app = App(self._clerk, self.settings, self.snapshot.parent)
+        self._app: App = App(self._clerk, self.settings, self.snapshot.parent)
         threading.Thread(target=self._stop_if_orphaned, daemon=True).start()
         with watcher.calling(self._reload):
             await send({"type": "lifespan.startup.complete"})
