@@ -13,6 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from made_up import made_up
 from run import make_model, read_set, timed
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "tickets.csv"
@@ -41,15 +42,7 @@ def texts(folder):
 
 
 def labels(_):
-    """Made-up texts of twelve words from 50,000. A quarter of them come from the label's own twenty."""
-    random = np.random.default_rng(0)
-    words = np.array(
-        ["".join(random.choice(list("abcdefghilmnoprstu"), random.integers(3, 10))) for _ in range(50_000)]
-    )
-    own, y = random.integers(500, 50_000, (2_000, 20)), random.integers(2_000, size=210_000)
-    telling = own[y[:, None], random.integers(20, size=(len(y), 12))]
-    picks = np.where(random.random(telling.shape) < 0.25, telling, random.zipf(1.2, telling.shape) % 50_000)
-    made = list(map(" ".join, words[picks].tolist()))
+    made, y = made_up(210_000, 2_000)
     model = make_model("default", 0, -1, made, y % 5)
     seconds, _ = timed(model.fit, made[:200_000], y[:200_000])
     predicting, accuracy = timed(model.score, made[200_000:], y[200_000:])

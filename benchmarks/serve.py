@@ -10,6 +10,7 @@ import argparse
 import http.client
 import json
 import re
+import select
 import subprocess
 import sys
 import tempfile
@@ -46,7 +47,7 @@ def serving(model, workers):
         try:
             for line in server.stderr:
                 print(line, end="")
-                if found := re.search(r"127\.0\.0\.1:(\d+) with (\d+)", line):
+                if found := re.search(r"127\.0\.0\.1:(\d+)", line):
                     break
             else:
                 sys.exit("The server did not start.")
@@ -58,12 +59,16 @@ def serving(model, workers):
             server.terminate()
 
 
-def send(connection, path, body):
-    connection.request("POST", path, json.dumps(body).encode())
+def send(connection, path, body=None):
+    connection.request("POST" if body else "GET", path, body and json.dumps(body, ensure_ascii=False).encode())
+    received(connection)
+
+
+def received(connection):
     response = connection.getresponse()
     answer = response.read()
     if response.status != 200:
-        sys.exit(f"{path} answered {response.status}: {answer}")
+        sys.exit(f"The server answered {response.status}: {answer}")
 
 
 def library_rate(model, texts):
@@ -86,6 +91,19 @@ def load(port, texts, batch, seconds):
         command = ["wrk", "-t1", "-c16", f"-d{seconds}s", "-s", "load.lua", f"http://127.0.0.1:{port}", "--", "bodies"]
         report = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
     return map(float, report.splitlines()[-1].split())
+
+
+def slowest_health_check(connection, texts):
+    """Seconds, while the server works on 10,000 texts in 9 MB. Use one worker, so that both reach the same one."""
+    long_texts = [(f"{text} " * 900).encode("ascii", "ignore")[:850].decode() for text in islice(cycle(texts), 10_000)]
+    connection.request("POST", "/predict", json.dumps({"texts": long_texts, "top_k": 10}).encode())
+    checker, waits = http.client.HTTPConnection(connection.host, connection.port, timeout=120), []
+    while not select.select([connection.sock], [], [], 0.005)[0]:
+        start = time.perf_counter()
+        send(checker, "/health")
+        waits.append(time.perf_counter() - start)
+    received(connection)
+    return max(waits)
 
 
 def memory(pid):
@@ -133,6 +151,7 @@ def main():
                 f"({rate * batch / library:.2f} of the library), median {median:.1f} ms, p99 {p99:.1f} ms, "
                 f"{failures:.0f} failed"
             )
+        print(f"slowest health check during a large request: {slowest_health_check(connection, texts) * 1e3:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -114,8 +114,8 @@ def test_weights_shift_the_verdicts(topics, model):
         classifier = TextClassifier(model, **options).fit(texts[rows], labels[rows], sample_weight)
         return recall_score(labels[1000:], classifier.predict(texts[1000:]), pos_label=rare)
 
-    assert recall(class_weight="balanced") > recall() + 0.1
-    assert recall(class_weight={rare: 8}) == recall(np.where(labels[rows] == rare, 8, 1))
+    assert recall() < recall(class_weight="balanced") < recall(class_weight={rare: 30})
+    assert recall(class_weight={rare: 30}) == recall(np.where(labels[rows] == rare, 30, 1))
 
 
 def test_a_row_of_no_weight_is_as_good_as_absent(topics):

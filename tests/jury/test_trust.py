@@ -30,8 +30,8 @@ def test_the_vote_recovers_the_powers_behind_the_labels():
     np.testing.assert_allclose(bias, 0, atol=0.08)
     equal = fit_vote(scores, targets, np.arange(20_000), np.ones(2), equal=True)[0]
     assert equal[0] == equal[1]
-    few = fit_vote(scores[:, :8], targets, np.arange(8), np.ones(2))[0]
-    assert few[0] / few[1] < 2.5
+    few = [fit_vote(scores[:, rows], targets, rows, np.ones(2))[0] for rows in np.arange(160).reshape(20, 8)]
+    assert 0.5 < np.mean([first / (first + second) for first, second in few]) < 0.7  # drawn from 0.8 toward the prior
 
 
 def test_a_common_label_gets_its_own_threshold_and_a_rare_one_the_shared():
@@ -48,8 +48,8 @@ def test_probabilities_are_calibrated(noisy):
     probabilities = classifier.predict_proba(texts)
     np.testing.assert_allclose(probabilities.sum(axis=1), 1, atol=1e-12)
     confidence, right = probabilities.max(axis=1), classifier.predict(texts) == labels
-    for band in np.array_split(np.argsort(confidence), 3):
-        assert confidence[band].mean() == pytest.approx(right[band].mean(), abs=0.05)
+    gaps = np.bincount((confidence * 15).astype(int), confidence - right)
+    assert np.abs(gaps).sum() / len(texts) <= 0.03
 
 
 def test_abstention_delivers_its_precision(noisy):

@@ -51,10 +51,11 @@ def train(
     texts = texts if isinstance(texts, Corpus) else as_texts(texts)
     label_set, truth = labels_for(texts, labels)
     weights = row_weights(label_set, truth, class_weight, sample_weight)
+    vote_weights = row_weights(label_set, truth, class_weight, sample_weight, for_vote=True)
     if not weights.all():
         used = np.flatnonzero(weights)
         texts = texts.take(used) if isinstance(texts, Corpus) else [texts[row] for row in used]
-        truth, weights = truth[used], weights[used]
+        truth, weights, vote_weights = truth[used], weights[used], vote_weights[used]
     softmax = label_set.outputs > 1 and not label_set.multilabel
     targets = Targets(truth[:, -label_set.outputs :] if label_set.outputs == 1 else truth, softmax, weights)
 
@@ -79,7 +80,8 @@ def train(
     members = list(zip(names, methods, own_tasks, strict=True))
     fitted = fit_members(members, held_out, keep_trials=most_bytes is not None, n_jobs=n_jobs, progress=progress)
 
-    examiner = Examiner(jury, np.array([entrant.prior for entrant in entrants]), targets, truth, label_set.multilabel)
+    priors = np.array([entrant.prior for entrant in entrants])
+    examiner = Examiner(jury, priors, replace(targets, weights=vote_weights), truth, label_set.multilabel)
     rows = np.concatenate([np.empty(0, np.int64), *held_out])
     ballot = examiner.ballot(np.stack([fit.held_out_scores for fit in fitted]), rows, np.arange(len(seats)))
     draft = Draft(preprocessings, tuple(seats), shared, [fit.arrays for fit in fitted], ballot)

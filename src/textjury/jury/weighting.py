@@ -9,8 +9,13 @@ import scipy.sparse
 from textjury.jury.labels import LabelSet
 from textjury.runtime.errors import InputError
 
+# A vote that is fully balanced trades so much precision for recall that macro-F1 falls again.
+_BALANCE_OF_VOTE = 1 / 3
 
-def row_weights(labels: LabelSet, truth: scipy.sparse.csr_array, class_weight: Any, sample_weight: Any) -> np.ndarray:
+
+def row_weights(
+    labels: LabelSet, truth: scipy.sparse.csr_array, class_weight: Any, sample_weight: Any, *, for_vote: bool = False
+) -> np.ndarray:
     """float32 [rows]. Only ratios matter: the weights that are not zero have a mean of 1."""
     rows = truth.shape[0]
     weights = np.ones(rows) if sample_weight is None else _numbers(sample_weight, "sample_weight")
@@ -19,7 +24,8 @@ def row_weights(labels: LabelSet, truth: scipy.sparse.csr_array, class_weight: A
     if class_weight is not None:
         counts = truth.sum(axis=1)
         of_class = _class_weights(labels, weights @ truth, class_weight)
-        weights = weights * np.where(counts, truth @ of_class / np.maximum(counts, 1), 1)  # the mean over its labels
+        of_row = np.where(counts, truth @ of_class / np.maximum(counts, 1), 1)  # the mean over its labels
+        weights = weights * of_row ** (_BALANCE_OF_VOTE if for_vote and class_weight == "balanced" else 1)
     if np.count_nonzero(weights @ truth) < (1 if labels.multilabel else 2):
         raise InputError("the weights leave fewer than two classes to learn from")
     return (weights / weights[weights > 0].mean()).astype(np.float32)

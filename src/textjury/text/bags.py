@@ -1,5 +1,6 @@
 """Texts as bags of numbered features."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -22,15 +23,15 @@ class Bags(NamedTuple):
         return cls(bags.offsets, bags.features[:size], bags.values[:size])
 
     @classmethod
-    def stacked(cls, parts: list["Bags"]) -> "Bags":
-        """This empties `parts` as it goes, so that memory never holds everything twice."""
-        offsets = np.cumsum(np.concatenate([[0], *(np.diff(part.offsets) for part in parts)]))
-        whole, end = cls(offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32)), offsets[-1]
-        while parts:
-            part = parts.pop()
-            place = slice(end - len(part.features), end)
-            whole.features[place], whole.values[place], end = part.features, part.values, place.start
-        return whole
+    def stacked(cls, parts: Iterable["Bags"], room: int) -> "Bags":
+        """One part at a time, so that memory never holds everything twice. Unused `room` is never touched."""
+        features, values = np.empty(room, np.int32), np.empty(room, np.float32)
+        offsets, end = [np.zeros(1, np.int64)], 0
+        for part in parts:
+            offsets.append(part.offsets[1:] + end)
+            place = slice(end, end + len(part.features))
+            features[place], values[place], end = part.features, part.values, place.stop
+        return cls(np.concatenate(offsets), features[:end], values[:end])
 
     def expanded(self, contents: "Bags", width: int) -> "Bags":
         """The matrix product: each feature gives way to its row of `contents`, whose features are below `width`."""

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from textjury.runtime.threads import slices_of_work
+from textjury.text.bags import tally
 from textjury.text.ragged import ranges
 from textjury.text.spellings import Spellings
 from textjury.text.vocabulary import Vocabulary
@@ -32,6 +33,12 @@ class Corpus:
     @property
     def lengths(self) -> np.ndarray:
         return self.offsets[1:] - self.offsets[:-1]
+
+    def word_counts(self) -> np.ndarray:
+        """How often each word occurs, known or not."""
+        counts = np.zeros(len(self.vocabulary) + len(self.unknown), np.int32)
+        tally(self.tokens, counts)
+        return counts
 
     def words(self, tokens: np.ndarray) -> list[str]:
         known = len(self.vocabulary)

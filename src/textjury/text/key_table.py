@@ -39,7 +39,7 @@ class KeyTable:
     def add(self, keys: np.ndarray) -> np.ndarray:
         """int32: each key's number, old or new."""
         if self._count + len(keys) > len(self._keys):
-            self._build(self.keys, 3 * self._count + len(keys))
+            self._build(self.keys, 2 * self._count + len(keys))
         numbers = np.empty(len(keys), np.int32)
         self._count = _add(self._buckets, keys, numbers, self._keys, self._count, False)
         return numbers

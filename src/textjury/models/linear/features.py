@@ -21,7 +21,7 @@ from textjury.text.spellings import Spellings
 
 NgramLength = Annotated[int, Meta(ge=1, le=8)]
 
-_PART_TOKENS = 200_000
+_PART_TOKENS = 100_000
 _ROOMY = 250_000  # with more distinct n-grams than this, those found in a single text are dropped
 
 
@@ -60,30 +60,34 @@ def count_ngrams(
     corpus: Corpus, ngrams: Ngrams, most: int, check: Callable[[], None]
 ) -> tuple[Bags, np.ndarray, np.ndarray]:
     """Damped counts of the commonest n-grams, their keys, and how many texts have each. `check` is called often."""
-    table = KeyTable(np.empty(0, np.uint32), room=min(len(corpus.tokens), 2**22) // 4)
-    if ngrams.characters:
-        keys, offsets = char_ngrams(Spellings.joined([corpus.vocabulary.spellings, corpus.unknown]), *ngrams[1:3])
-        of_words = Bags(offsets, table.add(keys), np.ones(len(keys), np.float32))
-    parts = []
-    for part in corpus.parts(_PART_TOKENS):
-        check()
-        if ngrams.characters:
-            parts.append(ngrams.damp(Bags.count(part.tokens, part.offsets)).expanded(of_words, len(table)))
-        else:
-            parts.append(ngrams.of_words(part, table.add))
-    texts_with = np.zeros(len(table), np.int32)
-    for bags in parts:
-        check()
-        tally(bags.features, texts_with)
-    common = np.flatnonzero(texts_with > (len(table) > _ROOMY and len(corpus) > 1000))
+    bags, keys = _count_all(corpus, ngrams, check)
+    texts_with = np.zeros(len(keys), np.int32)
+    tally(bags.features, texts_with)
+    check()
+    common = np.flatnonzero(texts_with > (len(keys) > _ROOMY and len(corpus) > 1000))
     # Sixteen bits get NumPy's radix sort.
     kept = common[np.argsort(~np.minimum(texts_with[common], 2**16 - 1).astype(np.uint16), kind="stable")[:most]]
-    numbers = np.full(len(table), -1, np.int32)
+    numbers = np.full(len(keys), -1, np.int32)
     numbers[kept] = np.arange(len(kept))
-    for place, bags in enumerate(parts):
+    return bags.renumbered(numbers), keys[kept], texts_with[kept]
+
+
+def _count_all(corpus: Corpus, ngrams: Ngrams, check: Callable[[], None]) -> tuple[Bags, np.ndarray]:
+    table = KeyTable(np.empty(0, np.uint32), room=min(len(corpus.tokens), 2**23) // 4)
+    room = len(corpus.tokens) * (ngrams.longest - ngrams.shortest + 1)
+    if ngrams.characters:
+        words = Spellings.joined([corpus.vocabulary.spellings, corpus.unknown])
+        keys, offsets = char_ngrams(words, ngrams.shortest, ngrams.longest)
+        of_words = Bags(offsets, table.add(keys), np.ones(len(keys), np.float32))
+        room = int((corpus.word_counts() * np.diff(offsets)).sum())
+
+    def count(part: Corpus) -> Bags:
         check()
-        parts[place] = bags.renumbered(numbers)
-    return Bags.stacked(parts), table.keys[kept], texts_with[kept]
+        if ngrams.characters:
+            return ngrams.damp(Bags.count(part.tokens, part.offsets)).expanded(of_words, len(table))
+        return ngrams.of_words(part, table.add)
+
+    return Bags.stacked(map(count, corpus.parts(_PART_TOKENS)), room), table.keys
 
 
 def feature_matrix(corpus: Corpus, ngrams: Ngrams, idf_power: float, most: int, check: Callable[[], None]) -> Matrix:

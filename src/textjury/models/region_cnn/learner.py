@@ -17,7 +17,6 @@ from textjury.runtime.errors import InputError
 from textjury.runtime.limits import MAX_MODEL_BYTES
 from textjury.runtime.simd import aligned_zeros
 from textjury.runtime.threads import slices_of_work
-from textjury.text.bags import tally
 
 log = logging.getLogger("textjury")
 
@@ -32,9 +31,7 @@ class RegionLearner(Learner):
         self.layout = Layout(spec.layers, min(spec.max_words, len(corpus.vocabulary)))
         if self.layout.weights + 4 * self.layout.features * task.targets.outputs > MAX_MODEL_BYTES:
             raise InputError(f"{spec.name} would be larger than the limit for a model: lower filters or max_words")
-        counts = np.zeros(len(corpus.vocabulary) + len(corpus.unknown), np.int32)
-        tally(corpus.tokens, counts)
-        commonness = (counts / len(corpus) + 0.002) / 0.012  # 1 for a word in every hundredth text
+        commonness = (corpus.word_counts() / len(corpus) + 0.002) / 0.012  # 1 for a word in every hundredth text
         self.paces = (commonness**-self.recipe.rare_word_boost).astype(np.float32)
         self.ngrams = NgramBranch(task, BRANCH_NGRAMS) if spec.ngram_branch else None
         self.random = np.random.default_rng(task.seed)
