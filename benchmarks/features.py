@@ -10,13 +10,17 @@ import gzip
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import cache
+from http.client import HTTPConnection
 from pathlib import Path
 
+import msgspec
 import polars as pl
 from made_up import made_up
 from run import timed
-from serve import send, serving
+from serve import received, serving
 
 import textjury
 from textjury.jury.presets import PRESETS
@@ -25,6 +29,7 @@ from textjury.models.catalog import METHODS
 SCRATCH = tempfile.TemporaryDirectory()
 FOLDER = Path(SCRATCH.name)
 SMALL = 200  # rows
+CLIENTS = 8  # each sends 1,000 texts at a time
 
 WRITERS = {
     "parquet": pl.DataFrame.write_parquet,
@@ -89,10 +94,16 @@ def heading(title, *front_ends):
     print("\n|", " | ".join(columns), "|\n|" + " --- |" * len(columns))
 
 
-def predicting(name, large, classifier, path, ending="parquet", connection=None):
+def predicting(name, large, classifier, path, ending="parquet", port=None):
     def over_http(rows):
-        batches = [part["text"].to_list() for part in rows.iter_slices(1_000)]
-        return timed(lambda: [send(connection, "/predict", {"texts": batch}) for batch in batches])[0]
+        bodies = [msgspec.json.encode({"texts": part["text"].to_list()}) for part in rows.iter_slices(1_000)]
+        with ThreadPoolExecutor(CLIENTS) as clients:
+            return seconds(lambda: list(clients.map(post, bodies)))
+
+    def post(body):
+        with closing(HTTPConnection("127.0.0.1", port)) as connection:
+            connection.request("POST", "/predict", body)
+            received(connection)
 
     output = FOLDER / f"answers.{ending if ending in ('parquet', 'jsonl', 'json', 'xlsx') else 'csv'}"
     report(
@@ -100,7 +111,7 @@ def predicting(name, large, classifier, path, ending="parquet", connection=None)
         [table(SMALL), large],
         lambda rows: seconds(classifier.predict_proba, rows["text"].to_list()),
         lambda rows: command("predict", path, written(rows, ending), "-o", output),
-        *([over_http] if connection else []),
+        *([over_http] if port else []),
     )
 
 
@@ -116,7 +127,7 @@ def predict():
     ]:
         classifier, path = trained(*kind)
         with serving(path, None) as (_, connection):
-            predicting(name, large, classifier, path, connection=connection)
+            predicting(name, large, classifier, path, port=connection.port)
 
 
 def formats():

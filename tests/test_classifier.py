@@ -142,6 +142,7 @@ def test_odd_texts_get_answers(fitted):
         (TEXTS, ["a", "b", None, "a"], {}, "label 2 is None"),
         (TEXTS, [0, 1, np.nan, 1], {}, "label 2 is nan"),
         (TEXTS, [0.5, 1, 0, 1], {}, "label 0 is 0.5"),
+        (TEXTS, ["a", "a", "b\udc80", "b"], {}, "lone surrogate"),
         (TEXTS, [1, "1", 0, 0], {}, "mix types"),
         (TEXTS, [["a"], "b", ["a"], []], {}, "give every text a list"),
         (TEXTS, [[]] * 4, {}, "no class"),

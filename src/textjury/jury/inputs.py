@@ -1,5 +1,6 @@
 """Checking the texts and labels that callers pass, and turning labels into numbers."""
 
+import re
 from collections.abc import Iterable, Mapping, Set, Sized
 from itertools import chain
 from numbers import Integral
@@ -80,6 +81,8 @@ def encode_labels(labels: Any) -> tuple[LabelSet, "scipy.sparse.csr_array"]:
     matrix.sum_duplicates()
     plain = {"object": str.__str__, "bool": bool}.get(dtype, int)
     classes = tuple(map(plain, distinct))
+    if dtype == "object" and (broken := re.search(r".{0,20}[\ud800-\udfff]", "\n".join(classes))):
+        raise InputError(f"the label {broken[0]!r} holds a lone surrogate: decode its file with the right encoding")
     if isinstance(given := getattr(labels, "dtype", None), np.dtype) and given.kind in "iuf":
         dtype = given.name
     elif dtype == "int64" and not -(2**63) <= distinct[0] <= distinct[-1] < 2**63:

@@ -25,7 +25,7 @@ _DEFAULT_MEMBERS = (
 PRESETS: dict[str, Jury] = {
     "cnn-committee": committee(),
     "fast": Jury(
-        (SVM(ngrams=(1, 2), max_bytes=3_200_000), SVM(analyzer="char", c=0.4, smoothing=1, max_bytes=1_000_000)),
+        (SVM(max_bytes=3_200_000), SVM(analyzer="char", c=0.4, smoothing=1, max_bytes=1_000_000)),
         dismiss_below=0.03,
     ),
     "default": Jury(_DEFAULT_MEMBERS, dismiss_below=0.03),

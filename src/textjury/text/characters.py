@@ -69,3 +69,8 @@ def character_table(lowercase: bool) -> CharacterTable:
     mark_order = np.zeros(TABLE_SIZE, np.uint8)
     mark_order[marks] = [unicodedata.combining(characters[mark]) for mark in marks]
     return CharacterTable(starts, folds, kinds, mark_order)
+
+
+def stands_alone(word: str) -> bool:
+    """Whether a token is one character of a script without spaces, or an emoji."""
+    return word >= chr(TABLE_SIZE) or (bool(word) and character_table(True).kinds[ord(word[0])] == ALONE)

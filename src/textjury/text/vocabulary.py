@@ -8,6 +8,7 @@ import numpy as np
 
 from textjury.runtime.arrays import Arrays, checked
 from textjury.runtime.errors import ModelFileError
+from textjury.text.characters import stands_alone
 from textjury.text.key_table import KeyTable
 from textjury.text.spellings import SLACK, Spellings
 
@@ -34,8 +35,7 @@ class Vocabulary:
     def join(self, numbers: Iterable[int]) -> str:
         """The words as people write them: composed, and without spaces in scripts that have none."""
         words = [self.spellings[number] for number in numbers]
-        unspaced = all(unicodedata.east_asian_width(word[:1] or " ") == "W" for word in words)
-        return unicodedata.normalize("NFC", ("" if unspaced else " ").join(words))
+        return unicodedata.normalize("NFC", ("" if all(map(stands_alone, words)) else " ").join(words))
 
     def first(self, count: int) -> "Vocabulary":
         return Vocabulary(Spellings(self.spellings.data, self.spellings.bounds[: count + 1]), self.lowercase)

@@ -3,6 +3,7 @@ import pytest
 import scipy.sparse
 from sklearn.svm import LinearSVC
 
+from textjury import TextClassifier
 from textjury.models.base import Task
 from textjury.models.linear.ratios import log_ratios
 from textjury.models.linear.svm import SVM
@@ -65,3 +66,11 @@ def test_evidence_adds_up_to_the_score(topics, analyzer):
     text, empty = (encode([text], task.corpus.vocabulary) for text in (f"{task.corpus.texts[0]} zzz " * 2, ""))
     lift = (member.scores(text) - member.scores(empty))[0] @ direction
     assert member.evidence(text, direction).sum() == pytest.approx(lift, abs=1e-4)
+
+
+def test_words_of_a_script_without_spaces_are_learned_whole(topics):
+    texts, labels = topics(900, 10, clarity=0.3)
+    thai = {letter: 0x0E01 + letter - ord("a") for letter in range(ord("a"), ord("z") + 1)} | {ord(" "): None}
+    texts = [text.translate(thai) for text in texts]
+    adapted, pairs = (TextClassifier(svm).fit(texts[:600], labels[:600]) for svm in (SVM(), SVM(ngrams=(1, 2))))
+    assert adapted.score(texts[600:], labels[600:]) > max(0.9, pairs.score(texts[600:], labels[600:]) + 0.2)

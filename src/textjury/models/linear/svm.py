@@ -11,7 +11,12 @@ from textjury.models.linear.features import NgramLength, Ngrams
 from textjury.runtime.arrays import Arrays
 from textjury.runtime.errors import InputError
 from textjury.runtime.spec import Count, Positive, Share, Spec
+from textjury.text.characters import stands_alone
+from textjury.text.corpus import Corpus
 from textjury.text.vocabulary import Vocabulary
+
+_LARGE, _HUGE = 1_000_000, 15_000_000  # tokens
+_BITS_IN_A_PHRASE = 22  # about the entropy of two English words
 
 
 class SVM(Method, frozen=True, tag="svm"):
@@ -38,10 +43,12 @@ class SVM(Method, frozen=True, tag="svm"):
             return self
         tokens = len(task.corpus.tokens)
         if self.analyzer == "word":
-            # Trigrams need much text to recur, and cost a table row for each class.
-            return replace(self, ngrams=(1, 3 if task.targets.outputs <= 5 and 1_000_000 < tokens < 15_000_000 else 2))
+            # Trigrams need much text to recur, a table row for each class, and room in the file.
+            trigrams = task.targets.outputs <= 5 and _LARGE < tokens < _HUGE and self.max_bytes >= 4_000_000
+            spanning = _tokens_in_a_phrase(task.corpus) if tokens < _HUGE else 2
+            return replace(self, ngrams=(1, max(3 if trigrams else 2, spanning)))
         # Each length costs as much as the text has characters, and with more text the extra ones add less.
-        return replace(self, ngrams=(2, 5) if tokens < 1_000_000 else (4, 4))
+        return replace(self, ngrams=(2, 5) if tokens < _LARGE else (4, 4))
 
     @property
     def features(self) -> Ngrams:
@@ -63,3 +70,13 @@ class SVM(Method, frozen=True, tag="svm"):
 
     def prune(self, arrays: Arrays, share: float) -> Arrays:
         return scorer.prune(arrays, share)
+
+
+def _tokens_in_a_phrase(corpus: Corpus) -> int:
+    """In a script without spaces a token is a character. The less each says, the more it takes to match two words."""
+    counts = corpus.word_counts()
+    commonest = np.arange(min(len(counts), 200))
+    if np.average(list(map(stands_alone, corpus.words(commonest))), weights=counts[commonest] + 1e-9) < 0.5:
+        return 2
+    shares = counts[counts > 0] / counts.sum()
+    return int(np.clip(np.ceil(_BITS_IN_A_PHRASE / max(-(shares * np.log2(shares)).sum(), 1)), 2, 5))
