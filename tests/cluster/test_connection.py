@@ -14,7 +14,7 @@ from textjury.cluster import connect  # noqa: E402
 def joins(monkeypatch):
     """What would have been joined, and whether usage reports were on. Ray itself never runs."""
     joins = []
-    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "1")
+    monkeypatch.setattr(os, "environ", os.environ | {"RAY_USAGE_STATS_ENABLED": "1"})
     monkeypatch.setattr(ray, "init", lambda at, **_: joins.append((at, os.environ["RAY_USAGE_STATS_ENABLED"])))
     return joins
 

@@ -1,5 +1,9 @@
+import signal
+import socket
+
 import pytest
 
+from textjury.cli import run
 from textjury.runtime.errors import InputError
 from textjury.server.access import check_exposure
 from textjury.server.settings import Settings
@@ -55,3 +59,11 @@ def test_the_key_guards_all_that_tells_of_the_model(client_of):
 def test_a_keyless_server_is_closed_to_other_sites_pages(client_of, headers, status):
     assert client_of().post("/predict", json={"text": "a"}, headers=headers).status_code == status
     assert client_of(no_auth=True).post("/predict", json={"text": "a"}, headers=headers).status_code == 200
+
+
+def test_the_command_applies_the_rule_before_it_binds(monkeypatch, capsys):
+    monkeypatch.delenv("TEXTJURY_API_KEY", raising=False)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    monkeypatch.setattr(socket.socket, "bind", lambda *_: pytest.fail("it went on to bind"))
+    assert run(["serve", "model.jury", "--host", "0.0.0.0"]) == 1
+    assert "needs an API key" in capsys.readouterr().err

@@ -30,7 +30,7 @@ def connect(address: str) -> None:
 
     No cluster is ever started here: that opens ports, which is for its owner to decide.
     """
-    advice = "Give the head's HOST:PORT, or auto. `ray start --head` starts a cluster."
+    advice = "Give the head's HOST:PORT, or auto. Start the cluster first, with `ray start`."
     if address != "auto":
         parts = re.fullmatch(r"\[?([\w.:-]+)\]?:(\d{1,5})", address)
         if not parts or int(parts[2]) > 65535:

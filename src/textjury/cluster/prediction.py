@@ -6,6 +6,7 @@ whole or not at all, so Ray can run a dead worker's shard again without losing o
 
 import json
 import logging
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
@@ -44,6 +45,7 @@ def predict_shards(
     check_folder(output, shards, data.path)
     first = replace(data, path=next(iter(shards)))
     predictor = replace(predictor_for(next(iter(Reader(first))), first), n_jobs=1)
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # or Ray Data's own actors draw a false alarm on every run
     connect(address)
     _configure_ray_data()
     with staged(output, list(shards.values())) as folder, plain_errors():
