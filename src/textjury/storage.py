@@ -1,7 +1,6 @@
 """The model file: safetensors, with one entry of JSON metadata. Loading runs no code and trusts nothing."""
 
 import json
-import mmap
 import os
 import zlib
 from pathlib import Path
@@ -54,8 +53,8 @@ def load(path: str | os.PathLike[str], *, device: str = "auto", mapped: bool = F
             _check_size(os.fstat(file.fileno()).st_size, ModelFileError)
             with safetensors.safe_open(path, "numpy"):  # checks the layout before anything is read
                 pass
-            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if mapped else np.fromfile(file, np.uint8)
-        return Model(*_parse(memoryview(data)), device)
+            data = np.memmap(file, np.uint8, "r") if mapped else np.fromfile(file, np.uint8)
+        return Model(*_parse(data.data), device)
     except safetensors.SafetensorError:
         raise ModelFileError(f"Cannot load {path}: it is not a textjury model, or it is cut short.") from None
     except (ValueError, msgspec.MsgspecError, RecursionError) as error:

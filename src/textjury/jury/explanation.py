@@ -54,7 +54,7 @@ def explain(model: Model, text: str, label: Label | None = None, max_spans: int 
 def _direction(model: Model, logits: np.ndarray, number: int) -> np.ndarray:
     """The gradient of a class's log-odds with respect to the outputs: up its own, and down its likely rivals'."""
     if len(logits) < len(model.classes):
-        return np.float32([1 if number else -1])
+        return np.array([1 if number else -1], np.float32)
     direction = np.zeros_like(logits)
     if not model.multilabel:
         rivals = np.where(np.arange(len(logits)) == number, -np.inf, logits)
@@ -72,7 +72,7 @@ def _spans(text: str, bounds: np.ndarray, evidence: np.ndarray, most: int) -> tu
         return ()
     starts, ends = bounds[firsts, 0], np.maximum.reduceat(bounds[:, 1], firsts)
     free = np.add.reduceat(evidence, firsts)
-    faintest, spans = np.abs(free).max() * _FAINTEST_SHARE, []
+    faintest, spans = np.abs(free).max() * _FAINTEST_SHARE, list[Span]()
     for seed in np.argsort(-np.abs(free), kind="stable")[: most * _LONGEST_SPAN].tolist():
         if len(spans) == most or abs(free[seed]) <= faintest:
             continue

@@ -54,7 +54,7 @@ def fit_members(
     n_jobs: int | None,
     progress: Progress | None,
 ) -> list[Fitted]:
-    cancelled, results = threading.Event(), {}
+    cancelled, results = threading.Event(), dict[int, Fitted]()
     longest_first = sorted(range(len(members)), key=lambda n: -members[n][1].cost(members[n][2]))
     # On this machine, slow members take turns with every thread. On a cluster, they spread out like the others.
     local = joblib_is_local()

@@ -39,7 +39,7 @@ def telling_phrases(model: Model, count: int) -> list[list[str]]:
     logits = model.verdicts(model.encode(["", *texts]), quick or None).logits
     lift = logits[1:] - logits[0]
     if not model.multilabel:
-        lift = lift * np.float32([-1, 1]) if lift.shape[1] == 1 else lift - lift.mean(axis=1, keepdims=True)
+        lift = lift * (-1, 1) if lift.shape[1] == 1 else lift - lift.mean(axis=1, keepdims=True)
     # A common phrase tells more about a class than a rare one of the same strength.
     lift /= np.log(20 + np.concatenate([np.arange(len(words)), 3 * np.arange(len(pairs))]))[:, None]
 

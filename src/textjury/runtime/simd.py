@@ -11,12 +11,17 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 CACHE_LINE = 64
 _INT32 = ir.IntType(32)
+
+
+def _intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """`definition` gets a typing context and the arguments' types, and gives a signature and a code generator."""
+    return extending.intrinsic(prefer_literal=True)(definition)
 
 
 def aligned_zeros(size: int, dtype: type) -> np.ndarray:
@@ -62,7 +67,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, pointee: Any
     return builder.bitcast(builder.gep(array.data, [index]), pointee.as_pointer())
 
 
-@intrinsic(prefer_literal=True)
+@_intrinsic
 def zeros(_: Any, dtype: Any, lanes: Any) -> Any:
     """`lanes` is a constant, or a tuple of that length: a tuple's length is part of its type."""
     count = len(lanes) if isinstance(lanes, types.BaseTuple) else getattr(lanes, "literal_value", None)
@@ -72,7 +77,7 @@ def zeros(_: Any, dtype: Any, lanes: Any) -> Any:
     return result(dtype, lanes), lambda context, *_: context.get_value_type(result)(None)
 
 
-@intrinsic(prefer_literal=True)
+@_intrinsic
 def zeros_for_sums(_: Any, array: Any, lanes: Any) -> Any:
     """Integers twice as wide as the array's."""
     if not isinstance(lanes, types.IntegerLiteral):
@@ -81,13 +86,13 @@ def zeros_for_sums(_: Any, array: Any, lanes: Any) -> Any:
     return result(array, lanes), lambda context, *_: context.get_value_type(result)(None)
 
 
-@intrinsic
+@_intrinsic
 def convert(_: Any, value: Any, like: Any) -> Any:
     """A scalar or a vector as a vector of the type of `like`."""
     return like(value, like), lambda context, builder, _, args: _as_vector(context, builder, args[0], value, like)
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, index: Any, like: Any) -> Any:
     """The elements from `array[index]` on, as a vector of the type of `like`."""
     stored = Vector(array.dtype, like.lanes)
@@ -99,7 +104,7 @@ def load(_: Any, array: Any, index: Any, like: Any) -> Any:
     return like(array, index, like), generate
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     stored = Vector(array.dtype, vector.lanes)
 
@@ -110,7 +115,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     return types.none(array, index, vector), generate
 
 
-@intrinsic
+@_intrinsic
 def load_eight_bytes(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, signature, args, ir.IntType(64), 8), align=1)
@@ -118,7 +123,7 @@ def load_eight_bytes(_: Any, array: Any, index: Any) -> Any:
     return types.uint64(array, index), generate
 
 
-@intrinsic
+@_intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start fetching `array[index]` into the cache. Any index is safe."""
 
@@ -131,7 +136,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.none(array, index), generate
 
 
-@intrinsic
+@_intrinsic
 def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
     """`yes` may be a scalar. The result has the type of `no`."""
 
@@ -141,7 +146,7 @@ def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
     return no(mask, yes, no), generate
 
 
-@intrinsic
+@_intrinsic
 def total(_: Any, vector: Any) -> Any:
     """The sum of the lanes, whose number is a power of two, by repeated halving."""
 

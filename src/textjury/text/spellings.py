@@ -53,7 +53,7 @@ class Spellings:
 @kernel
 def _hash(data: np.ndarray, bounds: np.ndarray, hashes: np.ndarray) -> None:
     for word in range(len(hashes)):
-        at, left = np.int64(bounds[word]), np.int64(bounds[word + 1] - bounds[word])
+        at, left = bounds[word], bounds[word + 1] - bounds[word]
         state = np.uint64(0)
         while left > 8:
             state = scramble(state ^ load_eight_bytes(data, at))

@@ -75,7 +75,7 @@ def check_size(size: int) -> None:
 @helper
 def _decode(data: np.ndarray, at: int) -> tuple[int, int]:
     """The character of two or more bytes that starts at `data[at]`, and its size."""
-    lead = np.int64(data[at])
+    lead = data[at]
     size = 2 + (lead >= 0xE0) + (lead >= 0xF0)
     code = lead & (0x7F >> size)
     for step in range(1, size):

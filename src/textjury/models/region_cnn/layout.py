@@ -62,6 +62,5 @@ class Layout:
         """More than the places of a padded text of so many tokens."""
         return tokens + self._margin
 
-    def room(self, tokens: int) -> np.ndarray:
-        """Scratch for the arrays of a `Text`."""
-        return np.empty((len(Text._fields), self.places(tokens)), np.int64)
+    def room(self, tokens: int) -> Text:
+        return Text(*np.empty((len(Text._fields), self.places(tokens)), np.int64))

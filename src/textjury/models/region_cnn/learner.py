@@ -5,17 +5,16 @@ import logging
 import numpy as np
 
 from textjury.models.base import Learner, Task
-from textjury.models.region_cnn import network
-from textjury.models.region_cnn.convolution import BLOCK
+from textjury.models.region_cnn import descent
 from textjury.models.region_cnn.layout import Layout
 from textjury.models.region_cnn.member import BRANCH_NGRAMS, RegionMember
 from textjury.models.region_cnn.methods import RegionCNN
+from textjury.models.region_cnn.network import Network
 from textjury.models.region_cnn.ngram_branch import NgramBranch
 from textjury.models.region_cnn.weights import Weights
 from textjury.runtime.arrays import Arrays, nest
 from textjury.runtime.errors import InputError
 from textjury.runtime.limits import MAX_MODEL_BYTES
-from textjury.runtime.simd import aligned_zeros
 from textjury.runtime.threads import slices_of_work
 
 log = logging.getLogger("textjury")
@@ -72,36 +71,19 @@ class RegionLearner(Learner):
     def descend(self, epochs: list[np.ndarray], learning_rate: float, watched: np.ndarray | None = None) -> None:
         """One pass over each epoch's rows. The error on the `watched` rows is logged after each."""
         spec, task, layout, weights = self.spec, self.task, self.layout, self.weights
-        lengths, outputs, dropout = task.corpus.lengths, task.targets.outputs, self.recipe.dropout
+        lengths, outputs, lesson = task.corpus.lengths, task.targets.outputs, self._lesson()
+        network = Network(layout.array, spec.normalize, *weights.for_kernel())
+        ngrams = self.ngrams.for_kernel() if self.ngrams else None
+        scratch = descent.scratch_for(layout, outputs, int(lengths.max()))
         visits = np.ceil(task.targets.weights / _MOST_WEIGHT).astype(np.int64).clip(1)
-        loss = network.SQUARE if spec.loss == "square" else network.SOFTMAX if task.targets.softmax else network.SIGMOID
-        masks = ((self.random.random(layout.features + 8192) >= dropout) / (1 - dropout)).astype(np.float32)
-        settings = (
-            self.recipe.top_rate,
-            self.recipe.bias_rate,
-            loss,
-            self.recipe.word_dropout,
-            masks,
-            self.paces,
-        )
-        longest = int(lengths.max())
-        scratch = (
-            np.stack([layout.room(longest)] * len(layout.layers)),
-            aligned_zeros(4 * (layout.features + -(-outputs // BLOCK) * BLOCK), np.float32).reshape(4, -1),
-            np.zeros((4, max(layout.features, longest + 1)), np.int32),
-            np.empty(layout.places(longest) * BLOCK * any(layer.average for layer in layout.layers), np.float32),
-        )
         for epoch, rows in enumerate(epochs):
             order = self.random.permutation(np.repeat(rows, visits[rows]))
             done = (epoch + np.arange(len(order)) / len(order)) / len(epochs)
             rates = (learning_rate * (1 - done) * task.targets.weights[order] / visits[order]).astype(np.float32)
             for part in slices_of_work((lengths[order] + 40 + outputs) * layout.filters, 3e8):
                 task.report(done[part.start])
-                network.train(
-                    *(task.corpus.tokens, task.corpus.offsets, *task.targets.label_lists, order[part], rates[part]),
-                    *(*settings, int(self.random.integers(2**63)), layout.array, *weights.for_kernel(), spec.normalize),
-                    *(self.ngrams.for_kernel() if self.ngrams else None, *scratch),
-                )
+                seed = int(self.random.integers(2**63))
+                descent.descend(network, lesson, ngrams, order[part], rates[part], seed, scratch)
             if not np.isfinite(weights.top).all():
                 raise InputError(f"training {spec.name} diverged: lower its learning_rate")
             if watched is not None:
@@ -109,3 +91,9 @@ class RegionLearner(Learner):
                 log.info("Epoch %d of %d: validation error %.1f%%.", epoch + 1, len(epochs), 100 * error)
             if self.recipe.l2 and epoch < len(epochs) - 1:
                 weights.decay(float(np.exp(-self.recipe.l2 * rates.mean())))
+
+    def _lesson(self) -> descent.Lesson:
+        corpus, targets, dropout = self.task.corpus, self.task.targets, self.recipe.dropout
+        loss = descent.SQUARE if self.spec.loss == "square" else descent.SOFTMAX if targets.softmax else descent.SIGMOID
+        masks = ((self.random.random(self.layout.features + 8192) >= dropout) / (1 - dropout)).astype(np.float32)
+        return descent.Lesson(corpus.tokens, corpus.offsets, *targets.label_lists, loss, self.recipe, masks, self.paces)

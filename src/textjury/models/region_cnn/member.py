@@ -11,7 +11,7 @@ from textjury.models.base import Member
 from textjury.models.linear import scorer
 from textjury.models.linear.features import Ngrams
 from textjury.models.region_cnn.layout import Branch, Layout
-from textjury.models.region_cnn.network import predict
+from textjury.models.region_cnn.network import Network, predict
 from textjury.runtime.arrays import Arrays, checked, nest, unnest
 from textjury.runtime.errors import require
 from textjury.text.corpus import Corpus
@@ -51,8 +51,10 @@ class RegionMember(Member):
         self.normalize = normalize
         self.ngrams = scorer.scorer(BRANCH_NGRAMS, unnest("ngrams", arrays), vocabulary, outputs) if ngrams else None
         # A size budget may have cut the vocabulary short, and the numbers past it then belong to other words.
-        self._layers = layout.array.copy()
-        self._layers[:, layout.layers[0]._fields.index("words")] = min(layout.words, len(vocabulary))
+        layers = np.array(
+            [layer._replace(words=min(layer.words, len(vocabulary))) for layer in layout.layers], np.int64
+        )
+        self._network = Network(layers, normalize, self.table, self.scales, self.bias, self.top, self.top_bias)
 
     def on(self, device: str) -> Member:
         if not device.startswith("cuda"):
@@ -86,12 +88,7 @@ class RegionMember(Member):
 
     def _run(self, corpus: Corpus, winners: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """Scores, and the last text's features."""
-        scores, features = (
-            np.empty((len(corpus), len(self.top)), np.float32),
-            np.empty(self.layout.features, np.float32),
-        )
-        network = (self._layers, self.table, self.scales, self.bias, self.top, self.top_bias, self.normalize)
-        predict(
-            corpus.tokens, corpus.offsets, *network, self.layout.room(len(corpus.tokens)), features, winners, scores
-        )
+        scores = np.empty((len(corpus), len(self.top)), np.float32)
+        features, room = np.empty(self.layout.features, np.float32), self.layout.room(len(corpus.tokens))
+        predict(self._network, corpus.tokens, corpus.offsets, room, features, winners, scores)
         return scores, features

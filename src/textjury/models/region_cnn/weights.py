@@ -45,13 +45,13 @@ class Weights:
             if bayes:
                 _add_bayes(liking, votes, task, rows)
             size = np.sqrt(np.square(liking[:: len(liking) // 1000 + 1, : branch.filters]).mean())
-            _fill(own[1:], liking, np.float32(bayes / STEP / (size or 1)), noise, real)
+            _fill(own[1:], liking, float(bayes / STEP / (size or 1)), noise, real)
         top_bias = np.zeros(outputs, np.float32)
         if outputs > 1 and not task.targets.softmax:
             top_bias[:] = np.log((task.targets.positives[rows].sum(axis=0) + 0.5) / (len(rows) + 1))
         return cls(layout, table, np.zeros(layout.filters, np.float32), top, top_bias)
 
-    def for_kernel(self) -> tuple[np.ndarray, ...]:
+    def for_kernel(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         return self.table, np.full(self.layout.filters, STEP, np.float32), self.bias, self.top, self.top_bias
 
     def decay(self, factor: float) -> None:
