@@ -40,7 +40,7 @@ def test_key_table_agrees_with_a_dict():
 def test_bags_agree_with_a_counter():
     numbers = np.random.default_rng(0).integers(-1, 3000, 9000).astype(np.int32)
     offsets = np.array([0, 0, 5, 8000, 9000])
-    bags = Bags.count(numbers, offsets)
+    bags = Bags.counted(numbers, offsets)
     for row in range(4):
         own = slice(bags.offsets[row], bags.offsets[row + 1])
         expected = Counter(n for n in numbers[offsets[row] : offsets[row + 1]].tolist() if n >= 0)

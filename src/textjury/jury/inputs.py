@@ -59,7 +59,7 @@ def encode_labels(labels: Any) -> tuple[LabelSet, "scipy.sparse.csr_array"]:
 
     if scipy.sparse.issparse(labels):
         return _indicator(labels, "sparse")
-    if len(shape := getattr(labels, "shape", ())) == 2 and shape[1] > 1:
+    if len(getattr(labels, "shape", ())) == 2 and labels.shape[1] > 1:
         return _indicator(np.asarray(labels), "indicator")
     rows = _as_list(labels, "labels")
     form: Form = "lists" if any(issubclass(kind, _COLLECTIONS) for kind in set(map(type, rows))) else "single"
@@ -79,7 +79,7 @@ def encode_labels(labels: Any) -> tuple[LabelSet, "scipy.sparse.csr_array"]:
     numbers = np.fromiter(map({label: n for n, label in enumerate(distinct)}.__getitem__, flat), np.int32, len(flat))
     matrix = scipy.sparse.csr_array((np.ones(len(flat), bool), numbers, offsets), (len(rows), len(distinct)))
     matrix.sum_duplicates()
-    plain = {"object": str.__str__, "bool": bool}.get(dtype, int)
+    plain: Any = {"object": str.__str__, "bool": bool}.get(dtype, int)
     classes = tuple(map(plain, distinct))
     if dtype == "object" and (broken := re.search(r".{0,20}[\ud800-\udfff]", "\n".join(classes))):
         raise InputError(f"the label {broken[0]!r} holds a lone surrogate: decode its file with the right encoding")

@@ -42,7 +42,7 @@ class Verdicts:
             return (self.logits[:, 0] > 0).astype(np.intp) if self.logits.shape[1] == 1 else self.logits.argmax(axis=1)
         chosen = self.probabilities >= self.rule.thresholds
         if self.rule.at_least_one:
-            empty = (~chosen.any(axis=1)).nonzero()[0]
+            empty = np.flatnonzero(~chosen.any(axis=1))
             chosen[empty, self.logits[empty].argmax(axis=1)] = True
         return chosen
 

@@ -18,6 +18,7 @@ from textjury.runtime import simd
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: sums keep their written order, so results do not depend on how a loop was vectorized.
+_njit: Any = numba.njit  # its stubs lack some options
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -27,7 +28,7 @@ def kernel(function: Function) -> Function:
     sources = {inspect.getfile(value.py_func) for value in function.__globals__.values() if is_jitted(value)}
     sources = (sources | {simd.__file__, __file__}) - {inspect.getfile(function)}
     function.__qualname__ += f"_{sum(map(_checksum, sources)):x}"
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher = _njit(**_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # no cache folder is writable: compile in each process
         dispatcher.enable_caching()
     return cast(Function, dispatcher)
@@ -35,7 +36,7 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """A step of a kernel, inlined into it. It cannot allocate, which spares it all reference counting."""
-    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
+    return cast(Function, _njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
 
 
 @cache

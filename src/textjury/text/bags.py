@@ -16,7 +16,7 @@ class Bags(NamedTuple):
     values: np.ndarray  # float32
 
     @classmethod
-    def count(cls, numbers: np.ndarray, offsets: np.ndarray) -> "Bags":
+    def counted(cls, numbers: np.ndarray, offsets: np.ndarray) -> "Bags":
         """How often each number occurs in each row. Negative numbers are left out."""
         bags = cls(np.empty_like(offsets), np.empty_like(numbers), np.empty(len(numbers), np.float32))
         size = _count(numbers, offsets, *bags)

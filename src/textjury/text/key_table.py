@@ -19,6 +19,8 @@ _LOOKAHEAD = 24
 class KeyTable:
     """Gives keys the numbers 0, 1, 2... in the order in which they are first added. 64-bit keys must be hashes."""
 
+    _count: int
+
     def __init__(self, keys: np.ndarray, room: int = 0) -> None:
         """Start with these keys, and with room for so many more."""
         self._build(keys, len(keys) + room)
@@ -62,7 +64,7 @@ def scramble(value: np.uint64) -> np.uint64:
 
 
 @helper
-def _home(buckets: np.ndarray, key: int) -> tuple[int, np.int32]:
+def _home(buckets: np.ndarray, key: int) -> tuple[np.int64, np.int32]:
     """Where a key's search starts, and its fingerprint, which is never zero."""
     mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
     bucket = (mixed >> np.uint64(32)) * np.uint64(len(buckets) // _BUCKET) >> np.uint64(32)
@@ -70,7 +72,7 @@ def _home(buckets: np.ndarray, key: int) -> tuple[int, np.int32]:
 
 
 @helper
-def _search(buckets: np.ndarray, keys: np.ndarray, place: int) -> tuple[int, int, np.int32]:
+def _search(buckets: np.ndarray, keys: np.ndarray, place: int) -> tuple[int, np.int64, np.int32]:
     """The number of `keys[place]` or -1, the bucket where the search ended, and the key's fingerprint."""
     prefetch(buckets, _home(buckets, keys[np.uint64(min(place + _LOOKAHEAD, len(keys) - 1))])[0])
     bucket, fingerprint = _home(buckets, keys[place])

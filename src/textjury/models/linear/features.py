@@ -41,7 +41,7 @@ class Ngrams(NamedTuple):
     def of_words(self, corpus: Corpus, number: Callable[[np.ndarray], np.ndarray]) -> Bags:
         """Damped counts of word n-grams, whose keys `number` turns into features."""
         keys, offsets = word_ngrams(corpus, self.shortest, self.longest)
-        return self.damp(Bags.count(number(keys), offsets))
+        return self.damp(Bags.counted(number(keys), offsets))
 
 
 def length_factors(corpus: Corpus) -> np.ndarray:
@@ -84,7 +84,7 @@ def _count_all(corpus: Corpus, ngrams: Ngrams, check: Callable[[], None]) -> tup
     def count(part: Corpus) -> Bags:
         check()
         if ngrams.characters:
-            return ngrams.damp(Bags.count(part.tokens, part.offsets)).expanded(of_words, len(table))
+            return ngrams.damp(Bags.counted(part.tokens, part.offsets)).expanded(of_words, len(table))
         return ngrams.of_words(part, table.add)
 
     return Bags.stacked(map(count, corpus.parts(_PART_TOKENS)), room), table.keys

@@ -118,10 +118,10 @@ class CharScorer(_Scorer):
 
     def _fold(self, words: Spellings) -> np.ndarray:
         keys, offsets = char_ngrams(words, self._ngrams.shortest, self._ngrams.longest)
-        return self._project(Bags.count(self._table.find(keys), offsets), self._weights)
+        return self._project(Bags.counted(self._table.find(keys), offsets), self._weights)
 
     def scores(self, corpus: Corpus) -> np.ndarray:
-        words = self._ngrams.damp(Bags.count(corpus.tokens, corpus.offsets))
+        words = self._ngrams.damp(Bags.counted(corpus.tokens, corpus.offsets))
         places = (words.features >= self._folded_words).nonzero()[0]
         if not len(places):
             return self._finish(self._project(words, self._folded), corpus)

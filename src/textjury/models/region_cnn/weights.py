@@ -72,7 +72,7 @@ class Weights:
 
 def _add_bayes(liking: np.ndarray, votes: np.ndarray, task: Task, rows: np.ndarray) -> None:
     corpus, words = task.corpus, len(liking)
-    bags = Bags.count(np.where(corpus.tokens < words, corpus.tokens, np.int32(-1)), corpus.offsets)
+    bags = Bags.counted(np.where(corpus.tokens < words, corpus.tokens, np.int32(-1)), corpus.offsets)
     for first in range(0, len(votes), _COLUMNS):
         columns = range(first, min(first + _COLUMNS, len(votes)))
         _add_product(liking, log_ratios(bags, words, task.targets, rows, columns, 1), votes[columns])
