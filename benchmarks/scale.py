@@ -59,7 +59,8 @@ def threads(folder):
         results = []
         for jobs in (1, 2):
             model = make_model("default", 0, jobs, train, y)
-            fitting, many = timed(model.fit, train, y)[0], test * (1 + 10**7 // sum(map(len, test)))
+            fitting = min(timed(model.fit, train, y)[0] for _ in range(3))
+            many = test * (1 + 10**7 // sum(map(len, test)))
             results.append((fitting, min(timed(model.predict, many)[0] for _ in range(3)), model.predict_proba(test)))
         (fit1, predict1, answers1), (fit2, predict2, answers2) = results
         same = "identical" if np.array_equal(answers1, answers2) else "DIFFERENT"

@@ -1,25 +1,25 @@
 """The committee of CNNs of Krivosheev and Spitsyn (2019)."""
 
+from msgspec.structs import replace
+
 from textjury.jury.spec import Jury
 from textjury.models.neural.methods import DeepCNN
 from textjury.text.preprocessing import Preprocessing
 
-# The paper's own seven are not known. These differ as they did: in filters, window size and depth.
-_SHAPES: list[tuple[int, int, tuple[int, ...]]] = [
-    (256, 1, ()),
-    (128, 2, ()),
-    (128, 3, ()),
-    (192, 1, (3,)),
-    (128, 3, (2,)),
-    (96, 5, (3,)),
-    (96, 3, (2, 2)),
-]
+_BASE = DeepCNN(hidden=None, optimizer="nadam", learning_rate=0.004, word_dropout=0.4, bayes_start=0.1)
+
+# The paper's own seven are not known. These differ as they did, in depth, width and window size, and in pooling.
+_MEMBERS = (
+    replace(_BASE, filters=192, width=1, pools=(), pooling="average"),
+    replace(_BASE, filters=128, width=2, pools=(), pooling="average"),
+    replace(_BASE, filters=96, width=3, pools=(), pooling="average"),
+    replace(_BASE, filters=64, width=5, pools=(), pooling="average"),
+    replace(_BASE, filters=128, width=1, pools=(4,), pooling="average"),
+    replace(_BASE, filters=96, width=3, pools=(3,), pooling="max"),
+    replace(_BASE, filters=96, width=2, pools=(3, 3), pooling="max"),
+)
 
 
 def committee(bagging: bool = True, language: str = "en") -> Jury:
     """Seven CNNs trained by NAdam, on cleaned texts. Their outputs are multiplied."""
-    members = tuple(
-        DeepCNN(filters=filters, width=width, pools=pools, hidden=None, optimizer="nadam")
-        for filters, width, pools in _SHAPES
-    )
-    return Jury(members, vote="equal", bagging=bagging, preprocessing=Preprocessing.paper(language))
+    return Jury(_MEMBERS, vote="equal", bagging=bagging, preprocessing=Preprocessing.paper(language))

@@ -57,7 +57,7 @@ class SVM(Method, frozen=True, tag="svm"):
         return Ngrams(self.analyzer == "char", *(self.ngrams or (1, 1)), "binary" if presence else "log")
 
     def cost(self, task: Task) -> float:
-        per_token = (self.features.longest - self.features.shortest + 1) * (2 if self.features.characters else 1)
+        per_token = (self.features.longest - self.features.shortest + 1) * (2 if self.features.characters else 1.7)
         return len(task.corpus.tokens) * per_token * (3 + np.ceil(task.targets.outputs / 16) * 2) * 1e-8
 
     def learner(self, task: Task) -> Learner:
