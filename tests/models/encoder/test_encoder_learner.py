@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.sparse
 
 from textjury import Encoder
 
@@ -89,6 +90,16 @@ def test_a_small_budget_samples_rows_but_keeps_a_rare_class(tiny_encoder, senten
     Encoder(tiny_encoder(), effort=1e-6).learner(task).fit(np.arange(2001), NO_ROWS)
     assert len(seen) < 100
     assert "zebra" in seen
+
+
+@pytest.mark.parametrize("rare", [0, 1])
+def test_the_rare_one_of_two_classes_is_sampled_first(rare):
+    pytest.importorskip("sentence_transformers")
+    from textjury.models.encoder.learner import _turns
+
+    positives = np.full((100, 1), 1 - rare, np.float32)
+    positives[70] = rare
+    assert np.flatnonzero(_turns(scipy.sparse.csr_array(positives)) == 0).tolist() == [0, 70]
 
 
 def test_progress_rises_to_one_and_can_interrupt(tiny_encoder, sentences, task_of):

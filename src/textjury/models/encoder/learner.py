@@ -10,6 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+import scipy.sparse
 import torch
 from torch import Tensor
 
@@ -31,7 +32,7 @@ _LOWER_SHARE = 0.4  # of the score
 _EPOCHS = (4, 10)  # as far as the budget goes. Small sets get more, to make enough steps.
 _ENOUGH_STEPS = 200
 _REFIT_STRENGTH = 0.3
-_ROWS_FOR_EVERY_OUTPUT = 8
+_ROWS_FOR_EVERY_CLASS = 8
 
 
 class _Meter:
@@ -106,14 +107,9 @@ class EncoderLearner(Learner):
         return float(self._shape.tuning_cost(self._lengths(rows), self._tuned_layers).sum())
 
     def _affordable(self, rows: np.ndarray, seconds: float) -> np.ndarray:
-        """All of `rows`, or a random sample that begins with a few rows of every output."""
+        """All of `rows`, or a random sample that begins with a few rows of every class."""
         rows = self._random.permutation(rows[self._task.targets.weights[rows] > 0])
-        by_output = self._task.targets.positives[rows].tocsc()
-        turns = np.full(len(rows), _ROWS_FOR_EVERY_OUTPUT)
-        if by_output.shape[1] > 1:
-            ranks = np.arange(by_output.nnz) - np.repeat(by_output.indptr[:-1], np.diff(by_output.indptr))
-            np.minimum.at(turns, by_output.indices, ranks)
-        rows = rows[np.argsort(turns, kind="stable")]
+        rows = rows[np.argsort(_turns(self._task.targets.positives[rows]), kind="stable")]
         for start in range(0, len(rows), BATCH):
             seconds -= (self._reading_cost(rows[start : start + BATCH]) + self._head_cost).sum()
             if seconds < 0:
@@ -179,3 +175,13 @@ class EncoderLearner(Learner):
         order = np.argsort(self._lengths(rows), kind="stable")
         map_in_threads(score, [order[n : n + BATCH // 2] for n in range(0, len(rows), BATCH // 2)], self._task.threads)
         return scores
+
+
+def _turns(positives: scipy.sparse.csr_array) -> np.ndarray:
+    """For each row, how many earlier rows its class has, up to `_ROWS_FOR_EVERY_CLASS`. Having no label is a class."""
+    unlabelled = scipy.sparse.csr_array(np.diff(positives.indptr)[:, None] == 0)
+    by_class = scipy.sparse.hstack([positives, unlabelled], format="csc")
+    ranks = np.arange(by_class.nnz) - np.repeat(by_class.indptr[:-1], np.diff(by_class.indptr))
+    turns = np.full(positives.shape[0], _ROWS_FOR_EVERY_CLASS)
+    np.minimum.at(turns, by_class.indices, ranks)
+    return turns
