@@ -2,17 +2,30 @@
 
 from reproduce_common import Experiment, main
 
-SMALL_LSTM = "units=64 epochs=2 dropout=0.3 max_words=20000"
+REVIEWS = "epochs=15 dropout=0.5 l2=2 top_rate=0.003 bias_rate=0.3"
+TWO_BRANCHES = f"{REVIEWS} branches.0.filters=1000 branches.1.filters=1000"
+SMALL_LSTM = "units=32 epochs=2 dropout=0.1 word_dropout=0.1 chop_predictions=false"
+ABLATIONS = {
+    "base": "",
+    "gates": "gates=true",
+    "whole": "chop=null",
+    "one-way": "two_way=false",
+    "last-output": "chop=null pooling=last",
+}
+NETWORKS = ["seq-cnn", "bow-cnn", "parallel-cnn", "lstm", "lstm-last", "kim-cnn", "deep-cnn", "dpcnn", "mlp"]
 EXPERIMENTS = {
-    "imdb/lstm": Experiment("imdb", "lstm", "units=192 epochs=3 chop_predictions=false"),
-    "20ng/lstm": Experiment("20ng", "lstm", "epochs=5"),
+    "imdb/seq-cnn": Experiment("imdb", "seq-cnn", f"{REVIEWS} filters=1000"),
+    "imdb/bow-cnn": Experiment("imdb", "bow-cnn", f"{REVIEWS} filters=1000 region=3"),
+    "imdb/parallel-cnn": Experiment("imdb", "parallel-cnn", TWO_BRANCHES),
+    "imdb/parallel-cnn+ngrams": Experiment("imdb", "parallel-cnn", f"{TWO_BRANCHES} ngrams=true"),
+    "20ng/bow-cnn": Experiment("20ng", "bow-cnn", "region=20 stride=2 units=3 filters=1000"),
+    "imdb/lstm": Experiment("imdb", "lstm", "epochs=3 word_dropout=0.1 chop_predictions=false"),
+    "20ng/lstm": Experiment("20ng", "lstm", "word_dropout=0.3 bayes_start=0.15"),
     "imdb/kim-cnn": Experiment("imdb", "kim-cnn", "epochs=3"),
     "imdb/dpcnn": Experiment("imdb", "dpcnn", "filters=64 epochs=2"),
     "imdb/deep-cnn": Experiment("imdb", "deep-cnn", "epochs=2"),
-    **{
-        f"trec/{model}": Experiment("trec", model)
-        for model in ["lstm", "lstm-last", "kim-cnn", "deep-cnn", "dpcnn", "mlp"]
-    },
+    **{f"ablation/{name}": Experiment("imdb", "lstm", f"{SMALL_LSTM} {change}") for name, change in ABLATIONS.items()},
+    **{f"trec/{model}": Experiment("trec", model) for model in NETWORKS},
 }
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ def fitted(steps, texts, classes=2):
         (Preprocessing(rare_characters=1), "abz ba", "ab ba"),
         (Preprocessing(drop_punctuation=True), "rock'n'roll, $5!", "rock n roll 5"),
         (Preprocessing(drop_runs=True), "good sooooon", "good s n"),
-        (Preprocessing(stop_words="en"), "The cats don't swim", "cats swim"),
+        (Preprocessing(stop_words="en"), "The cats do not swim", "cats swim"),
         (Preprocessing(stop_words="fr", lowercase=False), "Été à Paris", "Paris"),
         (Preprocessing(lemmatize="en"), "mice were swimming", "mouse be swim"),
         (Preprocessing(min_word_length=3), "né an ant", "ant"),

@@ -45,7 +45,7 @@ class Preprocessing(Spec, frozen=True):
             drop_runs=True,
             stop_words=language,
             lemmatize=language,
-            min_word_length=3,
+            min_word_length=2,
             rare_words=25,
             max_tokens=300,
         )
@@ -147,7 +147,7 @@ class _Cleaner:
 
     def _clean(self, word: str) -> list[str]:
         steps = self.steps
-        if word.casefold() in self.stop_words:  # "don't", before it is cut in two
+        if word.casefold() in self.stop_words:  # "aujourd'hui", before it is cut in two
             return []
         if steps.rare_characters:
             word = "".join(character for character in word if ord(character) in self.characters)
@@ -203,6 +203,10 @@ def _common_characters(words: list[str], tokens: np.ndarray, rare: int | None) -
 def _stop_words(language: str | None) -> Spellings:
     if language is None:
         return Spellings.of([])
+    if language == "en":  # the other library's English list has 1,300 words, "computer" and "good" among them
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+        return Spellings.of(sorted(ENGLISH_STOP_WORDS))
     require("stop_words", extra="preprocessing", feature="stop_words")
     import stop_words
 

@@ -8,9 +8,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from textjury.runtime.simd import Vector, _address
+from textjury.runtime.simd import Vector, _address, _intrinsic
 
 LANES = 32
 
@@ -23,7 +22,7 @@ def _pick(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(_INT32, len(lanes))(lanes))
 
 
-@intrinsic
+@_intrinsic
 def read(_: Any, array: Any, index: Any) -> Any:
     """The elements from the flat `index` on, as a vector of float32."""
 
@@ -37,7 +36,7 @@ def read(_: Any, array: Any, index: Any) -> Any:
     return _FLOATS(array, index), generate
 
 
-@intrinsic
+@_intrinsic
 def write(_: Any, array: Any, index: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         value = args[2]
@@ -49,7 +48,7 @@ def write(_: Any, array: Any, index: Any, vector: Any) -> Any:
     return types.none(array, index, vector), generate
 
 
-@intrinsic
+@_intrinsic
 def add_product(_: Any, left: Any, index: Any, right: Any, total: Any) -> Any:
     """total + left[index] * right, where `right` was read as float32.
 

@@ -36,7 +36,7 @@ class Checkpoint:
         digest = hashlib.sha256(encode(replace(method, checkpoints=None)))
         data = [corpus.tokens, corpus.offsets, answers.indices, answers.indptr, task.targets.weights, rows, held_out]
         for array in [*data, *(weight.cpu().numpy() for weight in start.values())]:
-            digest.update(hashlib.sha256(np.ascontiguousarray(array)).digest())
+            digest.update(hashlib.sha256(np.ascontiguousarray(array).data).digest())
         folder = Path(str(method.checkpoints)).expanduser()
         self.path = folder / f"{method.name}-{digest.hexdigest()[:16]}.safetensors"
         try:

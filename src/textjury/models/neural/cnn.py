@@ -6,8 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from textjury.models.base import Task
-from textjury.models.neural.bayes import bayes_liking
 from textjury.models.neural.layers import EMBEDDING_SPREAD, Batch, Convolution, Dense, Network, Table, rounded_up
 from textjury.models.neural.pooling import pool
 from textjury.text.ragged import ranges
@@ -45,8 +43,8 @@ class Strip:
         rows = ranges(np.repeat(self.starts, shorter.lengths) + firsts, sizes)
         return pool(values, rows, shorter._spread(sizes)), shorter
 
-    def maxima(self, values: Tensor) -> Tensor:
-        return pool(values, self.places, self.lengths).float()
+    def over_time(self, values: Tensor, kind: str = "max") -> Tensor:
+        return pool(values, self.places, self.lengths, kind).float()
 
 
 class KimNetwork(Network):
@@ -57,17 +55,10 @@ class KimNetwork(Network):
         self.convolutions = nn.ModuleList(Convolution(method.embedding_size, method.filters, w) for w in method.widths)
         self.top = Dense(len(method.widths) * method.filters, outputs)
 
-    def prime(self, task: Task, rows: np.ndarray) -> None:
-        """Each class gets a random direction, and each word starts along those of its classes."""
-        if self.method.bayes_start and not self.method.vectors:
-            table, random = self.embedding.weight.detach(), torch.Generator().manual_seed(task.seed)
-            directions = torch.randn(task.targets.outputs, table.shape[1], generator=random)
-            table[1:] += bayes_liking(task, rows, len(table) - 1, directions) * self.method.bayes_start
-
     def forward(self, batch: Batch) -> Tensor:
         strip = Strip(batch, batch.lengths, max(self.method.widths) // 2)
         vectors = strip.embed(self.embedding)
-        features = torch.cat([strip.maxima(convolution(vectors)) for convolution in self.convolutions], dim=1)
+        features = torch.cat([strip.over_time(convolution(vectors)) for convolution in self.convolutions], dim=1)
         return self.top(batch.dropout(features.relu(), self.method.dropout))
 
 
@@ -87,7 +78,8 @@ class DeepNetwork(Network):
         for convolution, size in zip(self.convolutions, self.method.pools, strict=False):
             values, strip = strip.shrink(convolution(values), size, size)
             values = values.relu()  # the same after max pooling as before it, and less work
-        features = batch.dropout(strip.maxima(self.convolutions[-1](values)).relu(), self.method.dropout)
+        features = strip.over_time(self.convolutions[-1](values).relu(), self.method.pooling)
+        features = batch.dropout(features, self.method.dropout)
         return self.top(self.dense(features).relu() if self.dense else features)
 
 
@@ -119,4 +111,4 @@ class PyramidNetwork(Network):
             if number:
                 values, strip = strip.shrink(values, 3, 2)
             values = block(values, strip)
-        return self.top(batch.dropout(strip.maxima(values), self.method.dropout))
+        return self.top(batch.dropout(strip.over_time(values), self.method.dropout))

@@ -1,6 +1,6 @@
 """The two recurrent networks."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -40,9 +40,9 @@ class PooledLSTM(Network):
         self.method = method
         self.runs_whole_texts = method.chop is None
         gates, ways = 4 if method.gates else 2, range(1 + method.two_way)
-        self.tables = nn.ModuleList(Table(words, gates * method.units, spread=0.01) for _ in ways)
+        self.tables: Any = nn.ModuleList(Table(words, gates * method.units, spread=0.01) for _ in ways)
         # Every token adds to their gradient, and at the full rate they soon saturate the cells.
-        self.directions = nn.ModuleList(_Direction(method.units, gates, bool(way), pace=0.25) for way in ways)
+        self.directions: Any = nn.ModuleList(_Direction(method.units, gates, bool(way), pace=0.25) for way in ways)
         self.top = Dense(len(ways) * method.pooling_units * method.units, outputs)
 
     def prime(self, task: Task, rows: np.ndarray) -> None:
@@ -75,7 +75,7 @@ class LastOutputLSTM(Network):
         ways = range(1 + method.two_way)
         self.embedding = Table(words, method.embedding_size, spread=EMBEDDING_SPREAD)
         self.projections = nn.ModuleList(Dense(method.embedding_size, 4 * method.units) for _ in ways)
-        self.directions = nn.ModuleList(_Direction(method.units, 4, bool(way)) for way in ways)
+        self.directions: Any = nn.ModuleList(_Direction(method.units, 4, bool(way)) for way in ways)
         self.top = Dense(len(ways) * method.units, outputs)
 
     def prime(self, task: Task, rows: np.ndarray) -> None:

@@ -24,7 +24,7 @@ _FEW = Meta(min_length=1, max_length=16)
 
 def _bayes_start(given: float | None, task: Task) -> float:
     """On short texts, naive Bayes makes too much of words that it has seen once."""
-    return round(float(np.interp(task.corpus.lengths.mean(), [25, 200], [0, 0.07])), 3) if given is None else given
+    return round(float(np.interp(task.corpus.lengths.mean(), [25, 200], [0, 0.08])), 3) if given is None else given
 
 
 class Neural(Method, frozen=True, kw_only=True):
@@ -41,6 +41,7 @@ class Neural(Method, frozen=True, kw_only=True):
     dropout: Share = 0.5
     word_dropout: Share = 0.2  # the share of words that training replaces with the unknown word
     patience: Count = 3  # stop after so many epochs in which neither validation error nor validation loss fell
+    monitor: bool = False  # log the validation error after each epoch, which the progress bar shows anyway
     precision: Literal["auto", "float32", "bfloat16"] = "auto"  # of training. Prediction is in float32.
     checkpoints: str | None = None  # a folder. Training saves there after each epoch, and resumes from there.
 
@@ -48,8 +49,9 @@ class Neural(Method, frozen=True, kw_only=True):
         raise NotImplementedError
 
     def adapt(self, task: Task) -> Self:
-        batches = math.ceil(len(task.corpus) / self.batch_size)
-        return replace(self, epochs=self.epochs or min(max(round(1500 / batches), 4), 60))
+        enough = round(1500 / math.ceil(len(task.corpus) / self.batch_size))
+        least = 8 if len(task.corpus.tokens) < 2_000_000 else 4
+        return replace(self, epochs=self.epochs or min(max(enough, least), 60))
 
     def cost(self, task: Task) -> float:
         return 2e-6 * len(task.corpus.tokens) * (self.epochs or 4)
@@ -81,6 +83,7 @@ class Embedded(Neural, frozen=True, kw_only=True):
     embedding_size: Size = 64  # pretrained vectors bring their own
     vectors: str | None = None  # a word2vec, GloVe or fastText .vec file to start from
     freeze_vectors: bool = False
+    bayes_start: NonNegative | None = 0.0  # as in `LSTM`. Pretrained vectors take its place.
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -89,7 +92,7 @@ class Embedded(Neural, frozen=True, kw_only=True):
 
     def adapt(self, task: Task) -> Self:
         size = WordVectors.read(self.vectors, limit=1).size if self.vectors else self.embedding_size
-        return replace(super().adapt(task), embedding_size=size)
+        return replace(super().adapt(task), embedding_size=size, bayes_start=_bayes_start(self.bayes_start, task))
 
 
 class LSTM(Neural, frozen=True, kw_only=True, tag="lstm"):
@@ -103,9 +106,9 @@ class LSTM(Neural, frozen=True, kw_only=True, tag="lstm"):
     pooling: Literal["max", "average", "last"] = "max"
     pooling_units: Window = 1
     bayes_start: NonNegative | None = None  # the spread of first weights from naive Bayes. None: more for longer texts
-    learning_rate: Positive = 0.004
+    learning_rate: Positive = 0.01
     table_rate: Positive = 0.004
-    word_dropout: Share = 0.15
+    dropout: Share = 0.3
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -140,11 +143,10 @@ class KimCNN(Embedded, frozen=True, kw_only=True, tag="kim-cnn"):
 
     widths: Annotated[tuple[Window, ...], _FEW] = (3, 4, 5)
     filters: Size = 100
-    bayes_start: NonNegative | None = None  # as in `LSTM`. Pretrained vectors take its place.
-    table_rate: Positive = 0.015
-
-    def adapt(self, task: Task) -> Self:
-        return replace(super().adapt(task), bayes_start=_bayes_start(self.bayes_start, task))
+    bayes_start: NonNegative | None = None
+    learning_rate: Positive = 0.005
+    dropout: Share = 0.4
+    word_dropout: Share = 0.15
 
     def network(self, words: int, outputs: int) -> "Network":
         from textjury.models.neural.cnn import KimNetwork
@@ -161,6 +163,7 @@ class DeepCNN(Embedded, frozen=True, kw_only=True, tag="deep-cnn"):
     filters: Size = 128
     width: Window = 5
     pools: Annotated[tuple[Window, ...], Meta(max_length=16)] = (5, 5)  # one fewer than there are convolutions
+    pooling: Literal["max", "average"] = "max"  # the last
     hidden: Size | None = 128
 
     def network(self, words: int, outputs: int) -> "Network":

@@ -40,7 +40,7 @@ class _FusedMaxima(torch.autograd.Function):
         return out
 
     @staticmethod
-    def backward(context: Any, d_out: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
+    def backward(context: Any, d_out: Tensor) -> tuple[Tensor, None, None]:
         d_values = d_out.new_zeros(context.shape)
         source = shared_with_kernels(d_out.contiguous())
         _maxima_back(source, context.bounds, context.winners, shared_with_kernels(d_values))

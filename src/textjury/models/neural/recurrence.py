@@ -93,7 +93,7 @@ class _FusedLSTM(torch.autograd.Function):
         return hidden
 
     @staticmethod
-    def backward(context: Any, d_hidden: Tensor) -> tuple[Tensor, None, Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, d_hidden: Tensor) -> tuple[Tensor, None, Tensor, None]:
         recurrent, hidden, gates, faded, squashed = context.saved_tensors
         words, bounds, d_inputs = context.words, context.bounds, torch.zeros(context.shape)
         kept = map(shared_with_kernels, (d_hidden.contiguous(), gates, faded, squashed))

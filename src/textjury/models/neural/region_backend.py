@@ -59,6 +59,7 @@ class RegionTrainer(Trainer):
             learning_rate=0.003 * pace,
             table_rate=0.01 * pace,
             word_dropout=self.recipe.word_dropout,
+            monitor=spec.monitor,
             precision="float32",
         )
         super().__init__(options, task)

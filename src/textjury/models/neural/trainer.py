@@ -1,10 +1,11 @@
 """The one trainer of all networks."""
 
+import logging
 import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,18 +13,19 @@ from torch import Tensor
 
 from textjury.models.base import Learner, Task
 from textjury.models.neural.batching import scoring_batches, shards, training_batches
+from textjury.models.neural.bayes import prime_embedding
 from textjury.models.neural.checkpoints import Checkpoint, nested, unnested
 from textjury.models.neural.hardware import find_device, single_threaded, training_dtype
 from textjury.models.neural.layers import Batch, Network
 from textjury.models.neural.lexicon import starting_words
+from textjury.models.neural.methods import Embedded, Neural
 from textjury.models.neural.objective import EarlyStopping, error_and_loss, total_loss
 from textjury.models.neural.optimizer import Optimizer
 from textjury.runtime.arrays import Arrays, nest
 from textjury.runtime.errors import InputError
 from textjury.runtime.limits import MAX_MODEL_BYTES
 
-if TYPE_CHECKING:
-    from textjury.models.neural.methods import Neural
+log = logging.getLogger("textjury")
 
 _WARM_UP = 0.05  # the share of training over which the rates rise. They then fall to zero.
 _REFIT_RATE = 0.3
@@ -31,7 +33,7 @@ _DIVERGED = 10  # a whole epoch's loss, against that of knowing nothing
 
 
 class Trainer(Learner):
-    def __init__(self, method: "Neural", task: Task) -> None:
+    def __init__(self, method: Neural, task: Task) -> None:
         self.method, self.name, self.task, self.epochs = method, method.name, task, method.epochs or 1
         self.device = find_device(task.device)
         self.dtype = training_dtype(method.precision, self.device)
@@ -60,6 +62,7 @@ class Trainer(Learner):
                 stopping.record(measures, self.network.state_dict())
                 note = f"epoch {done} of {self.epochs}: validation error {measures[0]:.1%}"
                 task.report(done / self.epochs, note)
+                log.log(logging.INFO if method.monitor else logging.DEBUG, "%s, %s.", self.name, note)
             if checkpoint:
                 parts = {"network": self.network.state_dict(), "optimizer": self.optimizer.state()}
                 checkpoint.save(nested(**parts, stopping=stopping.state, run={"epochs": torch.tensor(done)}))
@@ -92,6 +95,8 @@ class Trainer(Learner):
         network.prime(self.task, rows)
         if self.vectors:
             self.vectors.install(network.get_parameter("embedding.weight"))
+        elif isinstance(self.method, Embedded) and self.method.bayes_start:
+            prime_embedding(network.get_parameter("embedding.weight"), self.task, rows, self.method.bayes_start)
         return network
 
     def _loss(self, scores: Tensor, rows: np.ndarray) -> Tensor:
