@@ -69,7 +69,7 @@ def trained(classes=10, script="latin"):
 
 def command(*arguments, stdin=None):
     line = [sys.executable, "-m", "textjury", *arguments]
-    return timed(lambda: subprocess.run(line, input=stdin, capture_output=True, check=True))[0]
+    return min(timed(lambda: subprocess.run(line, input=stdin, capture_output=True, check=True))[0] for _ in range(2))
 
 
 def seconds(function, *arguments):

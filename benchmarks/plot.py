@@ -22,9 +22,10 @@ for name, score, seconds, _ in complete.iter_rows():
     axes.scatter(seconds, score, color=colour)
     label = f"textjury {name}" if name in PRESETS else name
     axes.annotate(label, (seconds, score), (0, 7), textcoords="offset points", ha="center", color=colour)
-axes.set(xscale="log", xlabel=f"seconds to train on all {complete['len'][0]} English sets", ylabel="mean test score, %")
-axes.xaxis.set_major_formatter("{x:,.0f}")
 axes.margins(0.12)
+axes.set(
+    xlim=(0, None), xlabel=f"seconds to train on all {complete['len'][0]} English sets", ylabel="mean test score, %"
+)
 axes.grid(alpha=0.25)
 axes.spines[["top", "right"]].set_visible(False)
 figure.savefig(sys.argv[2], dpi=120)

@@ -36,7 +36,7 @@ class Model:
         thresholds = checked(arrays, "vote.thresholds", np.float64, labels.outputs) if labels.multilabel else None
         self._rule = Rule(thresholds, record.at_least_one)
         self._precision_curve = checked(arrays, "precision_curve", np.float64, 3, None)
-        self._slow = any(seat.method.slow for seat in record.seats)
+        self.slow = any(seat.method.slow for seat in record.seats)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.record, self.arrays, self.device)
@@ -74,11 +74,9 @@ class Model:
         """Judge batch by batch, keeping only what `read` takes from each."""
         if len(texts) < 2:
             return [read(self.verdicts(self.encode(texts)))]
-        runs = batches(texts, _BATCH_CHARACTERS, per_text=32 + self.labels.outputs // 4)
-        # Slow members bring their own threads.
-        return map_in_threads(
-            lambda run: read(self.verdicts(self.encode(texts[run]))), runs, 1 if self._slow else n_jobs
-        )
+        size = _BATCH_CHARACTERS // 8 if self.slow else _BATCH_CHARACTERS
+        runs = batches(texts, size, per_text=32 + self.labels.outputs // 4)
+        return map_in_threads(lambda run: read(self.verdicts(self.encode(texts[run]))), runs, n_jobs)
 
     def encode(self, texts: Sequence[str]) -> Corpus:
         return encode(texts, self.panel.vocabulary)

@@ -1,10 +1,13 @@
 """Named arrays, the stored form of everything that is learned."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from textjury.runtime.errors import ModelFileError
 
 Arrays = dict[str, np.ndarray]
+Array = TypeVar("Array")
 
 
 def checked(arrays: Arrays, name: str, dtype: type, *shape: int | None) -> np.ndarray:
@@ -26,11 +29,11 @@ def checked(arrays: Arrays, name: str, dtype: type, *shape: int | None) -> np.nd
     return view
 
 
-def nest(prefix: str, arrays: Arrays) -> Arrays:
+def nest(prefix: str, arrays: dict[str, Array]) -> dict[str, Array]:
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
-def unnest(prefix: str, arrays: Arrays) -> Arrays:
+def unnest(prefix: str, arrays: dict[str, Array]) -> dict[str, Array]:
     start = f"{prefix}."
     return {name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)}
 

@@ -39,8 +39,11 @@ def joblib_is_local() -> bool:
 def map_in_threads(function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None) -> list[Result]:
     if len(items) < 2 or (threads := thread_count(n_jobs)) == 1:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(function, items))  # an error or Ctrl-C cancels the items that have not started
+    pool = ThreadPoolExecutor(threads)
+    try:
+        return list(pool.map(function, items))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a slow item
 
 
 def slices_of_work(costs: np.ndarray, budget: float) -> list[slice]:

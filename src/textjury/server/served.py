@@ -23,14 +23,15 @@ class ServedModel:
             version, size = hashlib.file_digest(file, "sha256").hexdigest()[:12], file.tell()
             self.model = model = storage.load(snapshot, device=device, mapped=True)
         self.description = Description(version, size, model.multilabel, model.classes, model.summary)
-        self.slow = any(seat.method.slow for seat in model.record.seats)
+        self.slow = model.slow
+        self._jobs = -1 if self.slow else 1  # a slow model has one worker, and a quick one a worker for each CPU
         # Kernels compile, or load from the cache, on first use. No request should wait for that.
         self.predict(_REHEARSAL, top_k=1, precision=0.5)
         for text in _REHEARSAL:
             explain(model, text)
 
     def predict(self, texts: list[str], top_k: int, precision: float | None) -> list[Prediction]:
-        parts = self.model.map_verdicts(lambda verdicts: self._read(verdicts, top_k, precision), texts, n_jobs=1)
+        parts = self.model.map_verdicts(lambda verdicts: self._read(verdicts, top_k, precision), texts, self._jobs)
         return list(chain.from_iterable(parts))
 
     def _read(self, verdicts: Verdicts, top_k: int, precision: float | None) -> list[Prediction]:

@@ -34,7 +34,7 @@ def serve(model: Path, settings: Settings) -> None:
         snapshot, watcher = Path(folder, "model.jury"), Watcher(model)
         slow = publish(model, snapshot, settings.device).slow
         cpus = thread_count(-1)
-        # A network would be built again in every worker, and brings its own threads.
+        # A network would be built again in every worker, so it gets threads instead.
         workers = settings.workers or (1 if slow else min(cpus, _MOST_WORKERS_UNASKED))
         loaded, refused = metrics.reloads.labels("loaded"), metrics.reloads.labels("refused")
 
