@@ -19,6 +19,7 @@ EXPERIMENTS = {
     for task, classes in TASKS.items()
     for model, settings in MODELS.items()
 }
+EXPERIMENTS["4-groups/no-bagging"] = Experiment("20ng", "cnn-committee", "bagging=false", TASKS["4-groups"])
 
 if __name__ == "__main__":
     main(__doc__, EXPERIMENTS)

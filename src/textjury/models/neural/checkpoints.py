@@ -20,14 +20,6 @@ if TYPE_CHECKING:
 State = dict[str, Tensor]
 
 
-def nested(**parts: State) -> State:
-    return {f"{part}.{name}": tensor for part, state in parts.items() for name, tensor in state.items()}
-
-
-def unnested(part: str, state: State) -> State:
-    return {name.removeprefix(f"{part}."): tensor for name, tensor in state.items() if name.startswith(f"{part}.")}
-
-
 class Checkpoint:
     """A file named after everything that decides a fit, so that other data or settings never resume from it."""
 

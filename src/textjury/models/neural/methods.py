@@ -23,8 +23,9 @@ _FEW = Meta(min_length=1, max_length=16)
 
 
 def _bayes_start(given: float | None, task: Task) -> float:
-    """On short texts, naive Bayes makes too much of words that it has seen once."""
-    return round(float(np.interp(task.corpus.lengths.mean(), [25, 200], [0, 0.08])), 3) if given is None else given
+    """It helps with many topics. On short texts, or with two classes, it makes too much of rare words and names."""
+    length = task.corpus.lengths.mean() * (task.targets.outputs > 1)
+    return round(float(np.interp(length, [25, 200], [0, 0.08])), 3) if given is None else given
 
 
 class Neural(Method, frozen=True, kw_only=True):
@@ -105,7 +106,7 @@ class LSTM(Neural, frozen=True, kw_only=True, tag="lstm"):
     two_way: bool = True
     pooling: Literal["max", "average", "last"] = "max"
     pooling_units: Window = 1
-    bayes_start: NonNegative | None = None  # the spread of first weights from naive Bayes. None: more for longer texts
+    bayes_start: NonNegative | None = None  # the spread of first weights from naive Bayes. None: from the data
     learning_rate: Positive = 0.01
     table_rate: Positive = 0.004
     dropout: Share = 0.3

@@ -14,14 +14,14 @@ from torch import Tensor
 from textjury.models.base import Learner, Task
 from textjury.models.neural.batching import scoring_batches, shards, training_batches
 from textjury.models.neural.bayes import prime_embedding
-from textjury.models.neural.checkpoints import Checkpoint, nested, unnested
+from textjury.models.neural.checkpoints import Checkpoint
 from textjury.models.neural.hardware import find_device, single_threaded, training_dtype
 from textjury.models.neural.layers import Batch, Network
 from textjury.models.neural.lexicon import starting_words
 from textjury.models.neural.methods import Embedded, Neural
 from textjury.models.neural.objective import EarlyStopping, error_and_loss, total_loss
 from textjury.models.neural.optimizer import Optimizer
-from textjury.runtime.arrays import Arrays, nest
+from textjury.runtime.arrays import Arrays, nest, unnest
 from textjury.runtime.errors import InputError
 from textjury.runtime.limits import MAX_MODEL_BYTES
 
@@ -48,9 +48,9 @@ class Trainer(Learner):
         stopping, done, note = EarlyStopping(method.patience), 0, ""
         checkpoint = method.checkpoints and Checkpoint(method, task, rows, held_out, self.network.state_dict())
         if checkpoint and (state := checkpoint.load()):
-            self.network.load_state_dict(unnested("network", state))
-            self.optimizer.restore(unnested("optimizer", state))
-            stopping.state, done = unnested("stopping", state), int(state["run.epochs"])
+            self.network.load_state_dict(unnest("network", state))
+            self.optimizer.restore(unnest("optimizer", state))
+            stopping.state, done = unnest("stopping", state), int(state["epochs"])
 
         scores = None
         while done < self.epochs and not stopping.exhausted:
@@ -64,10 +64,10 @@ class Trainer(Learner):
                 task.report(done / self.epochs, note)
                 log.log(logging.INFO if method.monitor else logging.DEBUG, "%s, %s.", self.name, note)
             if checkpoint:
-                parts = {"network": self.network.state_dict(), "optimizer": self.optimizer.state()}
-                checkpoint.save(nested(**parts, stopping=stopping.state, run={"epochs": torch.tensor(done)}))
+                state = nest("network", self.network.state_dict()) | nest("optimizer", self.optimizer.state())
+                checkpoint.save(state | nest("stopping", stopping.state) | {"epochs": torch.tensor(done)})
         if stopping.state["waited"]:
-            self.network.load_state_dict(unnested("best", stopping.state))
+            self.network.load_state_dict(unnest("best", stopping.state))
         return self._scores(held_out, 1.0, note) if scores is None or stopping.state["waited"] else scores
 
     @single_threaded()
