@@ -4,6 +4,7 @@ from reproduce_common import Experiment, main
 
 REVIEWS = "epochs=15 dropout=0.5 l2=2 top_rate=0.003 bias_rate=0.3"
 TWO_BRANCHES = f"{REVIEWS} branches.0.filters=1000 branches.1.filters=1000"
+REVIEW_LSTM = "units=64 pooling_units=3 epochs=5 learning_rate=0.005 table_rate=0.003 dropout=0.2 word_dropout=0.35"
 SMALL_LSTM = "units=32 epochs=2 dropout=0.1 word_dropout=0.1 chop_predictions=false"
 ABLATIONS = {
     "base": "",
@@ -19,7 +20,7 @@ EXPERIMENTS = {
     "imdb/parallel-cnn": Experiment("imdb", "parallel-cnn", TWO_BRANCHES),
     "imdb/parallel-cnn+ngrams": Experiment("imdb", "parallel-cnn", f"{TWO_BRANCHES} ngrams=true"),
     "20ng/bow-cnn": Experiment("20ng", "bow-cnn", "region=20 stride=2 units=3 filters=1000"),
-    "imdb/lstm": Experiment("imdb", "lstm", "epochs=8 word_dropout=0.35 chop_predictions=false"),
+    "imdb/lstm": Experiment("imdb", "lstm", REVIEW_LSTM),
     "20ng/lstm": Experiment("20ng", "lstm", "word_dropout=0.3 bayes_start=0.15"),
     "imdb/kim-cnn": Experiment("imdb", "kim-cnn", "epochs=5 word_dropout=0.25"),
     "imdb/dpcnn": Experiment("imdb", "dpcnn", "filters=64 epochs=2"),
