@@ -25,6 +25,8 @@ EXPERIMENTS = {
     "imdb/kim-cnn": Experiment("imdb", "kim-cnn", "epochs=5 word_dropout=0.25"),
     "imdb/dpcnn": Experiment("imdb", "dpcnn", "filters=64 epochs=2"),
     "imdb/deep-cnn": Experiment("imdb", "deep-cnn", "epochs=2"),
+    "imdb/lstm-defaults": Experiment("imdb", "lstm"),
+    "imdb/lstm-last": Experiment("imdb", "lstm-last"),
     **{f"ablation/{name}": Experiment("imdb", "lstm", f"{SMALL_LSTM} {change}") for name, change in ABLATIONS.items()},
     **{f"trec/{model}": Experiment("trec", model) for model in NETWORKS},
 }
