@@ -19,7 +19,7 @@ CACHE_LINE = 64
 _INT32 = ir.IntType(32)
 
 
-def _intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
+def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
     """`definition` gets a typing context and the arguments' types, and gives a signature and a code generator."""
     return extending.intrinsic(prefer_literal=True)(definition)
 
@@ -57,7 +57,7 @@ def _as_vector(context: Any, builder: Any, value: Any, source: Any, target: Vect
     return (builder.sext if target.dtype.bitwidth > source.dtype.bitwidth else builder.trunc)(value, wanted)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, pointee: Any, extent: int) -> Any:
+def address_of(context: Any, builder: Any, signature: Any, args: Any, pointee: Any, extent: int) -> Any:
     """A pointer to `args[0][args[1]]`. With NUMBA_BOUNDSCHECK=1, `extent` elements from there must exist."""
     array = context.make_array(signature.args[0])(context, builder, args[0])
     index = context.cast(builder, args[1], signature.args[1], types.intp)
@@ -67,7 +67,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, pointee: Any
     return builder.bitcast(builder.gep(array.data, [index]), pointee.as_pointer())
 
 
-@_intrinsic
+@intrinsic
 def zeros(_: Any, dtype: Any, lanes: Any) -> Any:
     """`lanes` is a constant, or a tuple of that length: a tuple's length is part of its type."""
     count = len(lanes) if isinstance(lanes, types.BaseTuple) else getattr(lanes, "literal_value", None)
@@ -77,7 +77,7 @@ def zeros(_: Any, dtype: Any, lanes: Any) -> Any:
     return result(dtype, lanes), lambda context, *_: context.get_value_type(result)(None)
 
 
-@_intrinsic
+@intrinsic
 def zeros_for_sums(_: Any, array: Any, lanes: Any) -> Any:
     """Integers twice as wide as the array's."""
     if not isinstance(lanes, types.IntegerLiteral):
@@ -86,49 +86,49 @@ def zeros_for_sums(_: Any, array: Any, lanes: Any) -> Any:
     return result(array, lanes), lambda context, *_: context.get_value_type(result)(None)
 
 
-@_intrinsic
+@intrinsic
 def convert(_: Any, value: Any, like: Any) -> Any:
     """A scalar or a vector as a vector of the type of `like`."""
     return like(value, like), lambda context, builder, _, args: _as_vector(context, builder, args[0], value, like)
 
 
-@_intrinsic
+@intrinsic
 def load(_: Any, array: Any, index: Any, like: Any) -> Any:
     """The elements from `array[index]` on, as a vector of the type of `like`."""
     stored = Vector(array.dtype, like.lanes)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, signature, args, context.get_value_type(stored), like.lanes)
+        address = address_of(context, builder, signature, args, context.get_value_type(stored), like.lanes)
         return _as_vector(context, builder, builder.load(address, align=1), stored, like)
 
     return like(array, index, like), generate
 
 
-@_intrinsic
+@intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     stored = Vector(array.dtype, vector.lanes)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, signature, args, context.get_value_type(stored), vector.lanes)
+        address = address_of(context, builder, signature, args, context.get_value_type(stored), vector.lanes)
         builder.store(_as_vector(context, builder, args[2], vector, stored), address, align=1)
 
     return types.none(array, index, vector), generate
 
 
-@_intrinsic
+@intrinsic
 def load_eight_bytes(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args, ir.IntType(64), 8), align=1)
+        return builder.load(address_of(context, builder, signature, args, ir.IntType(64), 8), align=1)
 
     return types.uint64(array, index), generate
 
 
-@_intrinsic
+@intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start fetching `array[index]` into the cache. Any index is safe."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, signature, args, ir.IntType(8), 0)
+        address = address_of(context, builder, signature, args, ir.IntType(8), 0)
         kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])  # read, keep close, data
@@ -136,7 +136,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.none(array, index), generate
 
 
-@_intrinsic
+@intrinsic
 def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
     """`yes` may be a scalar. The result has the type of `no`."""
 
@@ -146,7 +146,7 @@ def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
     return no(mask, yes, no), generate
 
 
-@_intrinsic
+@intrinsic
 def total(_: Any, vector: Any) -> Any:
     """The sum of the lanes, whose number is a power of two, by repeated halving."""
 

@@ -9,7 +9,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from textjury.runtime.simd import Vector, _address, _intrinsic
+from textjury.runtime.simd import Vector, address_of, intrinsic
 
 LANES = 32
 
@@ -22,13 +22,13 @@ def _pick(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(_INT32, len(lanes))(lanes))
 
 
-@_intrinsic
+@intrinsic
 def read(_: Any, array: Any, index: Any) -> Any:
     """The elements from the flat `index` on, as a vector of float32."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         stored = _SINGLES if array.dtype == types.float32 else _HALVES
-        value = builder.load(_address(context, builder, signature, args, stored, LANES), align=1)
+        value = builder.load(address_of(context, builder, signature, args, stored, LANES), align=1)
         if stored is _SINGLES:
             return value
         return builder.bitcast(builder.shl(builder.zext(value, _BITS), _BITS(16)), _SINGLES)
@@ -36,19 +36,19 @@ def read(_: Any, array: Any, index: Any) -> Any:
     return _FLOATS(array, index), generate
 
 
-@_intrinsic
+@intrinsic
 def write(_: Any, array: Any, index: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         value = args[2]
         if array.dtype != types.float32:
             rounded = builder.add(builder.bitcast(value, _BITS), _BITS(0x8000))
             value = builder.trunc(builder.lshr(rounded, _BITS(16)), _HALVES)
-        builder.store(value, _address(context, builder, signature, args, value.type, LANES), align=1)
+        builder.store(value, address_of(context, builder, signature, args, value.type, LANES), align=1)
 
     return types.none(array, index, vector), generate
 
 
-@_intrinsic
+@intrinsic
 def add_product(_: Any, left: Any, index: Any, right: Any, total: Any) -> Any:
     """total + left[index] * right, where `right` was read as float32.
 
@@ -56,7 +56,7 @@ def add_product(_: Any, left: Any, index: Any, right: Any, total: Any) -> Any:
     """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.load(_address(context, builder, signature, args, _INT32, 1), align=1)
+        first = builder.load(address_of(context, builder, signature, args, _INT32, 1), align=1)
         factors = _pick(builder, builder.insert_element(_BITS(None), first, _INT32(0)), _BITS(None), [0] * LANES)
         operands, sums = [factors, builder.bitcast(args[2], _BITS)], args[3]
         if left.dtype == types.float32:
