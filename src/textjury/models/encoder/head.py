@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
+from textjury.models.neural.objective import total_loss
 from textjury.models.targets import Targets
 
 ITERATIONS = 30
@@ -34,16 +34,6 @@ class Head:
         return weights, self.bias.detach() - self.centre @ weights
 
 
-def log_loss(scores: Tensor, targets: Targets, rows: np.ndarray) -> Tensor:
-    """Summed over rows, each at its weight."""
-    truth = torch.from_numpy(targets.dense(rows)).to(scores.device)
-    if targets.softmax:
-        losses = functional.cross_entropy(scores, truth, reduction="none")
-    else:
-        losses = functional.binary_cross_entropy_with_logits(scores, truth, reduction="none").sum(1)
-    return losses @ torch.from_numpy(targets.weights[rows]).to(losses)
-
-
 def blank_head(features: Tensor, targets: Targets, rows: np.ndarray) -> Head:
     """A head that knows only how the features of `rows` are spread, and how common each output is."""
     count, width = features.shape
@@ -65,7 +55,7 @@ def fit_head(features: Tensor, targets: Targets, rows: np.ndarray, tick: Callabl
         optimizer.zero_grad()
         total = _descend(_PENALTY * width / 2 * weights.square().sum() / count)
         for part in (slice(start, start + size) for start in range(0, count, size)):
-            total += _descend(log_loss(features[part] @ weights + bias, targets, rows[part]) / count)
+            total += _descend(total_loss(features[part] @ weights + bias, targets, rows[part]) / count)
             tick()
         return total
 

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from textjury.models.encoder.backbone import Backbone, layer_list
-from textjury.models.encoder.head import Head, log_loss
+from textjury.models.encoder.head import Head
 from textjury.models.neural.hardware import single_threaded
+from textjury.models.neural.objective import total_loss
 from textjury.models.targets import Targets
 from textjury.runtime.threads import map_in_threads
 
@@ -88,7 +89,7 @@ class Tuner:
             with single_threaded(), torch.enable_grad():
                 features = self._head.standardized(self.features(rows))
                 features = features * torch.from_numpy(kept).to(features.device) / (1 - _DROPOUT)
-                loss = log_loss(features @ self._head.weights + self._head.bias, targets, rows) / BATCH
+                loss = total_loss(features @ self._head.weights + self._head.bias, targets, rows) / BATCH
                 return torch.autograd.grad(loss, working + self._top)
 
         for step, rows in enumerate(batches):
