@@ -20,6 +20,9 @@ EXPERIMENTS = {
     for model, settings in MODELS.items()
 }
 EXPERIMENTS["4-groups/no-bagging"] = Experiment("20ng", "cnn-committee", "bagging=false", TASKS["4-groups"])
+EXPERIMENTS["4-groups/more-words"] = Experiment(
+    "20ng", "cnn-committee", "preprocessing.rare_words=250", TASKS["4-groups"]
+)
 
 if __name__ == "__main__":
     main(__doc__, EXPERIMENTS)

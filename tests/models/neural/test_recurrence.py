@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from textjury.models.neural.recurrence import Schedule, run_lstm, run_lstm_plainly
+from textjury.models.neural.recurrence import Schedule, run_lstm, run_stock_lstm
 
 LENGTHS = np.array([7, 0, 23, 1, 12, 12, 5, 9, 30])
 
@@ -21,7 +21,7 @@ def test_the_hand_written_passes_match_autograd(units, gates, chop, dtype, toler
     inputs, which, recurrent = problem(units, gates)
     schedule = Schedule.of(LENGTHS, chop, backward=False)
     fused = run_lstm(inputs, which, recurrent.to(dtype), schedule)[: len(which)].float()
-    plain = run_lstm_plainly(inputs, which[np.argsort(schedule.slots)], recurrent, schedule.bounds)
+    plain = run_stock_lstm(inputs, which[np.argsort(schedule.slots)], recurrent, schedule.bounds)
     direction = torch.randn(plain.shape, generator=torch.Generator().manual_seed(1))
     results = [(hidden, *torch.autograd.grad(hidden, [inputs, recurrent], direction)) for hidden in (fused, plain)]
     for ours, expected in zip(*results, strict=True):

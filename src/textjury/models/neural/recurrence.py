@@ -14,6 +14,8 @@ from textjury.models.neural.hardware import shared_with_kernels
 from textjury.models.neural.layers import rounded_up
 from textjury.text.ragged import ranges
 
+_WIDE_OPEN = 30.0  # its sigmoid is 1 in float32
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -48,7 +50,7 @@ def run_lstm(inputs: Tensor, which: np.ndarray, recurrent: Tensor, schedule: Sch
     words = np.empty_like(which)
     words[schedule.slots] = which
     if not inputs.is_cpu:
-        return run_lstm_plainly(inputs, words, recurrent, schedule.bounds)
+        return run_stock_lstm(inputs, words, recurrent, schedule.bounds)
     units = len(recurrent)
     if spare := -units % LANES:  # units whose weights are all zero stay at zero
         inputs = functional.pad(inputs.unflatten(1, (-1, units)), (0, spare)).flatten(1)
@@ -57,18 +59,37 @@ def run_lstm(inputs: Tensor, which: np.ndarray, recurrent: Tensor, schedule: Sch
     return hidden[:, :units] if spare else hidden
 
 
-def run_lstm_plainly(inputs: Tensor, words: np.ndarray, recurrent: Tensor, bounds: np.ndarray) -> Tensor:
-    """The same on any device, under autograd."""
-    sizes = np.diff(bounds).tolist()
-    hidden = cell = inputs.new_zeros(sizes[0], len(recurrent))
-    outputs = []
-    for step in inputs[torch.as_tensor(words, device=inputs.device)].split(sizes):
-        forget, update, *more = (step + hidden[: len(step)].to(recurrent) @ recurrent).split(len(recurrent), dim=1)
-        admitted, output = map(torch.sigmoid, more) if more else (1, 1)
-        cell = admitted * update.tanh() + forget.sigmoid() * cell[: len(step)]
-        hidden = output * cell.tanh()
-        outputs.append(hidden)
-    return torch.cat(outputs).to(recurrent)
+def run_stock_lstm(inputs: Tensor, words: np.ndarray, recurrent: Tensor, bounds: np.ndarray) -> Tensor:
+    """The same through PyTorch's LSTM, which on a GPU is cuDNN's. A schedule is what it calls a packed sequence.
+
+    Its input weights only put the gates in its own order. A gate that is absent is held open by its bias.
+    """
+    units, width = recurrent.shape
+    if not len(words):
+        return inputs[:0, :units].to(recurrent) @ recurrent[:, :units]  # no rows, but part of the graph
+    choice = torch.eye(4 * units, width, device=inputs.device).unflatten(0, (4, units))
+    choice = torch.cat([choice[gate] for gate in (2, 0, 1, 3)])  # from f, u, i, o to i, f, u, o
+    bias = _WIDE_OPEN * (1 - choice.sum(dim=1))
+    weights = [choice, choice @ recurrent.float().T, bias, torch.zeros_like(bias)]
+    flat = torch.cat([weight.flatten() for weight in weights])  # cuDNN wants them in one block
+    weights = [
+        part.view_as(weight) for part, weight in zip(flat.split([*map(Tensor.numel, weights)]), weights, strict=True)
+    ]
+
+    steps, sizes = inputs[torch.as_tensor(words, device=inputs.device)], torch.from_numpy(np.diff(bounds))
+    start = steps.new_zeros(1, int(sizes[0]), units)
+    hidden, _, _ = torch.lstm(
+        steps,
+        sizes,
+        (start, start),
+        weights,
+        True,
+        num_layers=1,
+        dropout=0,
+        train=flat.requires_grad,
+        bidirectional=False,
+    )
+    return hidden.to(recurrent)
 
 
 def _panels(matrix: Tensor) -> np.ndarray:
