@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from textjury.api import *  # noqa: F403
+    from textjury.models.catalog import *  # noqa: F403
 
 
 def __getattr__(name: str) -> Any:

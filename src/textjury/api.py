@@ -7,37 +7,20 @@ from textjury.classifier import TextClassifier, load
 from textjury.jury.committee import committee
 from textjury.jury.explanation import Explanation, Span
 from textjury.jury.spec import Jury
-from textjury.models.baselines.methods import KNN, BernoulliNB, MultinomialNB
-from textjury.models.encoder import Encoder
-from textjury.models.linear.svm import SVM
-from textjury.models.neural.methods import DPCNN, LSTM, MLP, DeepCNN, KimCNN, LSTMLast
-from textjury.models.region_cnn.methods import BowCNN, Branch, ParallelCNN, SeqCNN
+from textjury.models.catalog import METHODS
+from textjury.models.region_cnn.layout import Branch
 from textjury.runtime.errors import InputError, MissingExtraError, ModelFileError, TextJuryError
 from textjury.text.preprocessing import Preprocessing
 from textjury.text.word_vectors import VectorTraining, WordVectors
 
 __all__ = [
-    "DPCNN",
-    "KNN",
-    "LSTM",
-    "MLP",
-    "SVM",
-    "BernoulliNB",
-    "BowCNN",
     "Branch",
-    "DeepCNN",
-    "Encoder",
     "Explanation",
     "InputError",
     "Jury",
-    "KimCNN",
-    "LSTMLast",
     "MissingExtraError",
     "ModelFileError",
-    "MultinomialNB",
-    "ParallelCNN",
     "Preprocessing",
-    "SeqCNN",
     "Span",
     "Suspect",
     "TextClassifier",
@@ -51,3 +34,7 @@ __all__ = [
     "load",
     "report",
 ]
+
+_methods = {method.__name__: method for method in METHODS.values()}
+globals().update(_methods)
+__all__ += list(_methods)

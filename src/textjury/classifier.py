@@ -80,7 +80,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> Any:
         """An array of labels or, for multi-label data, lists or a matrix, as `fit` received."""
         model = self._fitted
-        parts = model.map_verdicts(_chosen, as_texts(X), self.n_jobs)
+        parts = model.map_verdicts(lambda batch: batch.chosen, as_texts(X), self.n_jobs)
         return model.labels.decode(parts[0] if len(parts) == 1 else np.concatenate(parts))
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -103,9 +103,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         model = self._fitted
 
         def read(verdicts: Verdicts) -> list[Any]:
-            chosen = verdicts.chosen
-            answers = model.labels.lists(chosen) if model.multilabel else model.labels.array[chosen].tolist()
-            sure = model.trusted(verdicts, precision).tolist()
+            answers, sure = model.labels.plain(verdicts.chosen), model.trusted(verdicts, precision).tolist()
             return [answer if trusted else None for answer, trusted in zip(answers, sure, strict=True)]
 
         return list(chain.from_iterable(model.map_verdicts(read, as_texts(X), self.n_jobs)))
@@ -140,10 +138,6 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.string, tags.input_tags.one_d_array, tags.input_tags.two_d_array = True, True, False
         tags.classifier_tags.multi_label = True
         return tags
-
-
-def _chosen(verdicts: Verdicts) -> np.ndarray:
-    return verdicts.chosen
 
 
 def load(path: str | os.PathLike[str], *, n_jobs: int | None = -1, device: str = "auto") -> TextClassifier:

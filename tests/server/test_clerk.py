@@ -14,7 +14,7 @@ from textjury.server.settings import Settings
 def test_requests_that_share_a_call_get_their_own_answers(models, slow):
     served, calls = ServedModel(models.plain), []
     alone = served.predict
-    served.slow, served.predict = slow, lambda *arguments: calls.append(arguments) or alone(*arguments)
+    served.model.slow, served.predict = slow, lambda *arguments: calls.append(arguments) or alone(*arguments)
     requests = [(models.texts[n : n + n % 3], n % 2, None) for n in range(200)]
 
     async def ask():
@@ -35,7 +35,7 @@ def test_health_is_answered_during_long_work(models, tmp_path, texts, slow):
         assert checked.wait(60)
         return predict(*arguments)
 
-    served.slow, served.predict = slow, held_until_health_is_answered
+    served.model.slow, served.predict = slow, held_until_health_is_answered
 
     async def ask():
         transport = httpx.ASGITransport(App(Clerk(served, threads=1), Settings(), tmp_path))

@@ -92,10 +92,9 @@ def _suspects(
     if data.labels.multilabel:
         scores = np.abs(given - probabilities).max(axis=1)  # of its most doubtful label, present or missing
         listed = split | ((suggested != given).any(axis=1) & (scores > 0.5))
-        names = [data.labels.lists(answers[listed]) for answers in (given, suggested)]
     else:
-        scores, numbers = 1 - probabilities[given], given.argmax(axis=1)
-        listed = split | (suggested != numbers)
-        names = [data.labels.array[answers[listed]].tolist() for answers in (numbers, suggested)]
+        scores, given = 1 - probabilities[given], given.argmax(axis=1)
+        listed = split | (suggested != given)
+    names = [data.labels.plain(answers[listed]) for answers in (given, suggested)]
     duplicates = [copies.get(group, ()) for group in groups[listed].tolist()]
     return list(map(Suspect, rows[listed].tolist(), names[0], names[1], scores[listed].tolist(), duplicates))

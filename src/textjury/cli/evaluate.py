@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from textjury.cli.console import percent, say, show, show_json, show_table
-from textjury.cli.options import AsJson, DataFile, Jobs, LabelledReading, ModelFile, Precision
+from textjury.cli.options import AsJson, DataFile, Device, Jobs, LabelledReading, ModelFile, Precision
 from textjury.cli.outputs import check_output
 from textjury.data.names import counted, listed
 from textjury.runtime.errors import InputError
@@ -20,6 +20,7 @@ def evaluate(
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a page of plots and mistakes.")] = None,
     precision: Precision = None,
     jobs: Jobs = -1,
+    device: Device = "auto",
     reading: LabelledReading,
 ) -> None:
     """Score a model on labelled texts that it was not trained on."""
@@ -29,7 +30,7 @@ def evaluate(
     from textjury.analysis.metrics import Evaluation
     from textjury.data.labels import number_labels
 
-    jury = storage.load(model)
+    jury = storage.load(model, device=device)
     rows = reading.read(data, remembered=jury.columns)
     truth, unseen = number_labels(rows.labels, jury.classes, jury.multilabel)
     evaluation = Evaluation(jury.judge(rows.texts, n_jobs=jobs), truth, jury.classes, unseen)

@@ -45,6 +45,7 @@ Precision = Annotated[
     float | None,
     Option(metavar="P", callback=_check_precision, help="Answer only where this share of answers should be right."),
 ]
+Device = Annotated[str, Option(metavar="auto|cpu|cuda", help="Where networks run.")]
 Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Work on a running Ray cluster: HOST:PORT, or auto.")]
 MODEL_HELP = "A preset (fast, default, best), a method, or a specification as JSON or a .json file."
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting of the model.")]
@@ -99,7 +100,7 @@ class Fitting:
     weight: Annotated[str | None, Option(metavar="COL", help="A column that says how much each row counts.")] = None
     seed: Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same model.")] = 0
     jobs: Jobs = -1
-    device: Annotated[str, Option(metavar="auto|cpu|cuda", help="Where networks train.")] = "auto"
+    device: Device = "auto"
     ray: Ray = None
 
     def cluster(self) -> AbstractContextManager[object]:

@@ -10,8 +10,9 @@ from typing import Annotated
 from typer import Option
 
 from textjury.cli.console import progress_bars, say
-from textjury.cli.options import DataFile, Jobs, ModelFile, OutputFile, OutputKind, Precision, Ray, Reading
+from textjury.cli.options import DataFile, Device, Jobs, ModelFile, OutputFile, OutputKind, Precision, Ray, Reading
 from textjury.cli.outputs import check_output
+from textjury.runtime.errors import InputError
 
 
 def predict(
@@ -23,6 +24,7 @@ def predict(
     precision: Precision = None,
     top_k: Annotated[int, Option("--top-k", "-k", min=0, metavar="K", help="Also give the K likeliest labels.")] = 0,
     jobs: Jobs = -1,
+    device: Device = "auto",
     ray: Ray = None,
     reading: Reading,
 ) -> None:
@@ -30,11 +32,13 @@ def predict(
     output = None if str(output) == "-" else output
     if ray is None:
         check_output(output, model, data)
+    elif device.startswith("cuda"):
+        raise InputError("With --ray, prediction runs on the cluster's CPUs. Drop --device.")
     from textjury import storage
     from textjury.data.predictions import Predictor
     from textjury.data.reader import Reader
 
-    jury = storage.load(model)
+    jury = storage.load(model, device=device)
     remembered = jury.columns.text if jury.columns else ()
     source = reading.source(data, *remembered)
     predictor_for = partial(

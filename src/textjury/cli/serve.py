@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from textjury.cli.options import ModelFile
+from textjury.cli.options import Device, ModelFile
 from textjury.runtime.errors import require
 from textjury.server.settings import Settings
 
@@ -22,7 +22,7 @@ def serve(
     no_auth: Annotated[bool, Option("--no-auth", help="Answer anyone who can reach the address.")] = False,
     max_body: Annotated[int, Option(min=1, metavar="BYTES", help="The largest request.")] = Settings.max_body,
     max_batch: Annotated[int, Option(min=1, metavar="N", help="The most texts in a request.")] = Settings.max_batch,
-    device: Annotated[str, Option(metavar="auto|cpu|cuda", help="Where networks run.")] = Settings.device,
+    device: Device = Settings.device,
 ) -> None:
     """Serve a model over HTTP, with a page to try it on."""
     for module in ("starlette", "uvicorn", "prometheus_client"):

@@ -52,6 +52,10 @@ class LabelSet(msgspec.Struct, frozen=True, dict=True):
 
         return scipy.sparse.csr_matrix(chosen, dtype=self.dtype)
 
+    def plain(self, chosen: np.ndarray) -> list[Any]:
+        """For each text, a label or, for multi-label data, a list of them, whatever form the user gave."""
+        return self.lists(chosen) if self.multilabel else self.array[chosen].tolist()
+
     def lists(self, chosen: np.ndarray) -> list[list[Label]]:
         names = self.array[chosen.nonzero()[1]].tolist()
         ends = np.cumsum(chosen.sum(axis=1)).tolist()

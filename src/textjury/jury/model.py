@@ -19,7 +19,8 @@ from textjury.text.encoding import batches, encode
 
 Result = TypeVar("Result")
 
-_BATCH_CHARACTERS = 2**18  # small enough for a batch's arrays to stay in the cache
+# Characters in a batch. The usual size keeps its arrays in the cache, and the slow one leaves work for every thread.
+_BATCH, _SLOW_BATCH, _GPU_BATCH = 2**18, 2**15, 2**22
 
 
 class Model:
@@ -74,7 +75,7 @@ class Model:
         """Judge batch by batch, keeping only what `read` takes from each."""
         if len(texts) < 2:
             return [read(self.verdicts(self.encode(texts)))]
-        size = _BATCH_CHARACTERS // 8 if self.slow else _BATCH_CHARACTERS
+        size = _GPU_BATCH if self.panel.uses_gpu else _SLOW_BATCH if self.slow else _BATCH
         runs = batches(texts, size, per_text=32 + self.labels.outputs // 4)
         return map_in_threads(lambda run: read(self.verdicts(self.encode(texts[run]))), runs, n_jobs)
 

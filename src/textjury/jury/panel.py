@@ -1,6 +1,7 @@
 """The trained members of a jury, and the sum of their votes."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -26,12 +27,15 @@ class Panel:
             steps.restore(unnest(f"preprocessing{number}", arrays), self.vocabulary)
             for number, steps in enumerate(preprocessings)
         ]
+        words = [self._cleaners[seat.preprocessing].vocabulary for seat in seats]
         self._members = [
-            seat.method.member(unnest(f"member{n}", arrays), self._cleaners[seat.preprocessing].vocabulary, outputs).on(
-                device
-            )
-            for n, seat in enumerate(seats)
+            seat.method.member(unnest(f"member{number}", arrays), words[number], outputs).on(device)
+            for number, seat in enumerate(seats)
         ]
+
+    @cached_property
+    def uses_gpu(self) -> bool:
+        return any(member.uses_gpu for member in self._members)
 
     def scores(self, corpus: Corpus, seats: Sequence[int] | None = None) -> Iterator[np.ndarray]:
         """Each member's [texts, outputs]."""

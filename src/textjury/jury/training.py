@@ -12,21 +12,23 @@ from textjury.jury.ballot import Examiner
 from textjury.jury.draft import Draft
 from textjury.jury.fitting import Progress, fit_members
 from textjury.jury.inputs import as_texts, check_seed, labels_for
+from textjury.jury.labels import LabelSet
 from textjury.jury.model import Model
 from textjury.jury.phrases import common_phrases
 from textjury.jury.record import MemberSummary, Record, Seat, Settings, Summary
-from textjury.jury.seating import as_jury, candidates
+from textjury.jury.seating import Candidate, as_jury, candidates
 from textjury.jury.spec import ModelSpec
 from textjury.jury.validation import held_out_sets
 from textjury.jury.weighting import row_weights
 from textjury.models.base import Method, Task
 from textjury.models.targets import Targets
-from textjury.runtime.arrays import nest, size_of
+from textjury.runtime.arrays import Arrays, nest, size_of
 from textjury.runtime.devices import check_device
 from textjury.runtime.errors import InputError
-from textjury.runtime.threads import thread_count
+from textjury.runtime.threads import joblib_is_local, thread_count
 from textjury.text.corpus import Corpus
 from textjury.text.encoding import learn_corpus
+from textjury.text.preprocessing import Preprocessing
 
 
 def train(
@@ -62,18 +64,7 @@ def train(
     corpus = texts if isinstance(texts, Corpus) else learn_corpus(texts, entrants[0].preprocessing.lowercase, n_jobs)
     if not len(corpus.tokens):
         raise InputError("every text is empty: check which column holds the texts")
-    shared = nest("vocabulary", corpus.vocabulary.arrays()) | {"phrases": common_phrases(corpus)}
-    preprocessings, tasks = tuple(dict.fromkeys(entrant.preprocessing for entrant in entrants)), []
-    for number, steps in enumerate(preprocessings):
-        arrays = steps.fit(corpus, len(label_set.classes))
-        shared |= nest(f"preprocessing{number}", arrays)
-        tasks.append(Task(steps.restore(arrays, corpus.vocabulary).clean(corpus), targets, int(seed), device))
-    seats, own_tasks = [], []
-    for number, entrant in enumerate(entrants):
-        place = preprocessings.index(entrant.preprocessing)
-        own_tasks.append(entrant.own_task(tasks[place], number))
-        seats.append(Seat(entrant.method.adapt(own_tasks[-1]), place))
-
+    preprocessings, shared, seats, own_tasks = _seat(entrants, Task(corpus, targets, int(seed), device), label_set)
     methods = [seat.method for seat in seats]
     names = _distinct_names(methods)
     held_out = held_out_sets(corpus, truth, slow=any(method.slow for method in methods), fits=jury.folds, seed=seed)
@@ -84,22 +75,12 @@ def train(
     examiner = Examiner(jury, priors, replace(targets, weights=vote_weights), truth, label_set.multilabel)
     rows = np.concatenate([np.empty(0, np.int64), *held_out])
     ballot = examiner.ballot(np.stack([fit.held_out_scores for fit in fitted]), rows, np.arange(len(seats)))
-    draft = Draft(preprocessings, tuple(seats), shared, [fit.arrays for fit in fitted], ballot)
-    if isinstance(class_weight, Mapping):
-        class_weight = tuple(
-            (label, float(class_weight[label])) for label in label_set.classes if label in class_weight
-        )
-    settings = Settings(model, int(seed), class_weight, most_bytes)
+    draft = Draft(preprocessings, seats, shared, [fit.arrays for fit in fitted], ballot)
+    settings = Settings(model, int(seed), _recorded(class_weight, label_set), most_bytes)
     alone = [examiner.score_alone(fit.held_out_scores, rows) for fit in fitted]
 
     def record(final: Draft, cost: float | None = None) -> Record:
-        shares = dict(zip(final.ballot.seated.tolist(), final.ballot.shares.tolist(), strict=True))
-        lines = tuple(
-            MemberSummary(name, alone[n], shares.get(n, 0.0), size_of(final.members[n]) if n in shares else 0)
-            for n, name in enumerate(names)
-        )
-        metric, checked_rows = "micro_f1" if label_set.multilabel else "accuracy", len(final.ballot.verdicts.logits)
-        summary = Summary(len(texts), checked_rows, metric, final.ballot.score, lines, cost)  # type: ignore[arg-type]
+        summary = _summary(final, names, alone, examiner, cost)
         return Record(label_set, examiner.at_least_one, preprocessings, final.seated, settings, summary)
 
     cost = None
@@ -109,7 +90,46 @@ def train(
         draft, cost = budget.fit_within(
             most_bytes, record(draft), draft, trial, examiner, corpus.take(last).texts, last
         )
-    return Model(record(draft, cost), draft.arrays(), device)
+    # The GPUs of a cluster need not be on this machine.
+    return Model(record(draft, cost), draft.arrays(), device if joblib_is_local() else "auto")
+
+
+def _seat(
+    entrants: Sequence[Candidate], task: Task, labels: LabelSet
+) -> tuple[tuple[Preprocessing, ...], Arrays, tuple[Seat, ...], list[Task]]:
+    """The distinct preprocessings, the arrays that members share, and each member's seat and task."""
+    corpus, preprocessings = task.corpus, tuple(dict.fromkeys(entrant.preprocessing for entrant in entrants))
+    shared, cleaned = nest("vocabulary", corpus.vocabulary.arrays()) | {"phrases": common_phrases(corpus)}, []
+    for number, steps in enumerate(preprocessings):
+        arrays = steps.fit(corpus, len(labels.classes))
+        shared |= nest(f"preprocessing{number}", arrays)
+        cleaned.append(replace(task, corpus=steps.restore(arrays, corpus.vocabulary).clean(corpus)))
+    seats, tasks = [], []
+    for number, entrant in enumerate(entrants):
+        place = preprocessings.index(entrant.preprocessing)
+        tasks.append(entrant.own_task(cleaned[place], number))
+        seats.append(Seat(entrant.method.adapt(tasks[-1]), place))
+    return preprocessings, shared, tuple(seats), tasks
+
+
+def _recorded(class_weight: Any, labels: LabelSet) -> Any:
+    """A mapping becomes pairs, as the keys of JSON can only be strings."""
+    if not isinstance(class_weight, Mapping):
+        return class_weight
+    return tuple((label, float(class_weight[label])) for label in labels.classes if label in class_weight)
+
+
+def _summary(
+    draft: Draft, names: list[str], alone: list[float | None], examiner: Examiner, size_cost: float | None
+) -> Summary:
+    ballot = draft.ballot
+    shares = dict(zip(ballot.seated.tolist(), ballot.shares.tolist(), strict=True))
+    members = tuple(
+        MemberSummary(name, alone[n], shares.get(n, 0.0), size_of(draft.members[n]) if n in shares else 0)
+        for n, name in enumerate(names)
+    )
+    rows = examiner.truth.shape[0], len(ballot.verdicts.logits)
+    return Summary(*rows, "micro_f1" if examiner.multilabel else "accuracy", ballot.score, members, size_cost)
 
 
 def _distinct_names(methods: Sequence[Method]) -> list[str]:

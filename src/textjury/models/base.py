@@ -7,6 +7,7 @@ into a `Member`, which scores texts. Arrays are the only thing that training lea
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import ClassVar, Self
 
 import numpy as np
@@ -16,6 +17,9 @@ from textjury.runtime.arrays import Arrays
 from textjury.runtime.spec import Spec
 from textjury.text.corpus import Corpus
 from textjury.text.vocabulary import Vocabulary
+
+_STRETCHES = 4, 64  # the fewest and the most. Each costs one more reading of the text, so a huge text gets fewer.
+_TOKENS_TO_EXPLAIN = 2_000_000
 
 
 def _ignore(fraction: float, note: str = "") -> None:
@@ -58,6 +62,10 @@ class Learner(ABC):
 class Member(ABC):
     """A trained method. It is called from many threads at once, and its arrays may be read-only."""
 
+    @property
+    def uses_gpu(self) -> bool:
+        return False
+
     @abstractmethod
     def scores(self, corpus: Corpus) -> np.ndarray:
         """float32 [texts, outputs]: log-odds, up to a scale that the jury learns."""
@@ -72,8 +80,9 @@ class Member(ABC):
         This general form leaves out one stretch of the text at a time. Methods that can read it off do so.
         """
         length = len(corpus.tokens)
-        edges = np.unique(np.linspace(0, length, 65).astype(np.int64))
-        lost = (self.scores(corpus) - self.scores(corpus.without_stretches(edges))) @ direction
+        stretches = int(np.clip(_TOKENS_TO_EXPLAIN // max(length, 1), *_STRETCHES))
+        edges = np.unique(np.linspace(0, length, stretches + 1).astype(np.int64))
+        lost = (self.scores(corpus) - self.scores(corpus.without(pairwise(edges)))) @ direction
         return np.repeat(lost / np.diff(edges), np.diff(edges))
 
 

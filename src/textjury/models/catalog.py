@@ -1,28 +1,21 @@
-"""Every method that can be named, saved and seated on a jury. A new one needs only its place in `AnyMethod`."""
+"""Every method that can be named, saved and seated on a jury. A new one needs only its import here."""
 
-from typing import get_args
+import operator
+from functools import reduce
+from typing import TYPE_CHECKING
 
+from textjury.models.base import Method
 from textjury.models.baselines.methods import KNN, BernoulliNB, MultinomialNB
 from textjury.models.encoder import Encoder
 from textjury.models.linear.svm import SVM
 from textjury.models.neural.methods import DPCNN, LSTM, MLP, DeepCNN, KimCNN, LSTMLast
 from textjury.models.region_cnn.methods import BowCNN, ParallelCNN, SeqCNN
 
-AnyMethod = (
-    SVM
-    | SeqCNN
-    | BowCNN
-    | ParallelCNN
-    | LSTM
-    | LSTMLast
-    | KimCNN
-    | DeepCNN
-    | DPCNN
-    | MLP
-    | Encoder
-    | MultinomialNB
-    | BernoulliNB
-    | KNN
-)
+_imported = [value for value in list(globals().values()) if isinstance(value, type) and issubclass(value, Method)]
+_imported.remove(Method)
+METHODS: dict[str, type[Method]] = {str(method.__struct_config__.tag): method for method in _imported}
 
-METHODS: dict[str, type[AnyMethod]] = {method.__struct_config__.tag: method for method in get_args(AnyMethod)}
+if TYPE_CHECKING:
+    AnyMethod = Method
+else:
+    AnyMethod = reduce(operator.or_, _imported)  # msgspec needs the union, to tell methods apart by their tags

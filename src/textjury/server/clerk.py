@@ -62,7 +62,7 @@ class Clerk:
 
     async def _answer(self, group: _Waiting, options: _Options) -> None:
         served, together = self.served, [text for texts, _ in group for text in texts]
-        if served.slow:
+        if served.model.slow:
             predictions = await self.in_thread(served.predict, together, *options)
         else:
             predictions = served.predict(together, *options)

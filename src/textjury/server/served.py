@@ -23,8 +23,7 @@ class ServedModel:
             version, size = hashlib.file_digest(file, "sha256").hexdigest()[:12], file.tell()
             self.model = model = storage.load(snapshot, device=device, mapped=True)
         self.description = Description(version, size, model.multilabel, model.classes, model.summary)
-        self.slow = model.slow
-        self._jobs = -1 if self.slow else 1  # a slow model has one worker, and a quick one a worker for each CPU
+        self._jobs = -1 if model.slow else 1  # a slow model has one worker, and a quick one a worker for each CPU
         # Kernels compile, or load from the cache, on first use. No request should wait for that.
         self.predict(_REHEARSAL, top_k=1, precision=0.5)
         for text in _REHEARSAL:
@@ -35,8 +34,8 @@ class ServedModel:
         return list(chain.from_iterable(parts))
 
     def _read(self, verdicts: Verdicts, top_k: int, precision: float | None) -> list[Prediction]:
-        classes, chosen = self.model.labels, verdicts.chosen
-        labels: list[Any] = classes.lists(chosen) if classes.multilabel else classes.array[chosen].tolist()
+        classes = self.model.labels
+        labels = classes.plain(verdicts.chosen)
         abstained: Any = repeat(UNSET)
         top: Any = repeat(UNSET)
         if precision is not None:

@@ -32,7 +32,7 @@ def serve(model: Path, settings: Settings) -> None:
         from textjury.server.worker import Worker
 
         snapshot, watcher = Path(folder, "model.jury"), Watcher(model)
-        slow = publish(model, snapshot, settings.device).slow
+        slow = publish(model, snapshot, settings.device).model.slow
         cpus = thread_count(-1)
         # A network would be built again in every worker, so it gets threads instead.
         workers = settings.workers or (1 if slow else min(cpus, _MOST_WORKERS_UNASKED))

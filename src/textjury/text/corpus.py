@@ -1,8 +1,8 @@
 """Tokenized texts, shared by every member of a jury."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -65,12 +65,27 @@ class Corpus:
         offsets, places = np.concatenate([[0], np.cumsum(lengths)]), ranges(self.offsets[rows], lengths)
         return replace(self, tokens=self.tokens[places], offsets=offsets, texts=[self.texts[r] for r in rows.tolist()])
 
-    def without_stretches(self, edges: np.ndarray) -> "Corpus":
-        """Copies of a one-text corpus, each lacking the tokens between two neighbouring edges."""
-        copies = [np.delete(self.tokens, slice(start, stop)) for start, stop in pairwise(edges)]
-        return replace(
-            self,
-            tokens=np.concatenate([self.tokens[:0], *copies]),
-            offsets=np.cumsum([0, *map(len, copies)]),
-            texts=[" ".join(self.words(copy)) for copy in copies],
-        )
+    def without(self, stretches: Iterable[tuple[int, int]]) -> "Corpus":
+        """Copies of a one-text corpus, each lacking the tokens from one start to its stop."""
+        copies = [np.delete(self.tokens, slice(*stretch)) for stretch in stretches]
+        return replace(self, tokens=np.concatenate(copies), offsets=np.cumsum([0, *map(len, copies)])).respelled()
+
+    def respelled(self) -> "Corpus":
+        """With texts that are spelled from the tokens."""
+        return replace(self, texts=_JoinedWords(self))
+
+
+class _JoinedWords(Sequence[str]):
+    """Made only if a member with its own tokenizer asks."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus = corpus
+
+    def __len__(self) -> int:
+        return len(self.corpus)
+
+    def __getitem__(self, index: Any) -> Any:
+        rows, corpus = range(len(self))[index], self.corpus
+        if isinstance(rows, range):
+            return [self[row] for row in rows]
+        return " ".join(corpus.words(corpus.tokens[corpus.offsets[rows] : corpus.offsets[rows + 1]]))

@@ -6,3 +6,8 @@ import numpy as np
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """`range(start, start + length)` for each pair, end to end."""
     return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+
+
+def window_counts(lengths: np.ndarray, size: int, stride: int, padding: int) -> np.ndarray:
+    """For each padded run, enough windows to reach its end, and never none."""
+    return np.maximum(lengths + 2 * padding - size + stride - 1, 0) // stride + 1

@@ -7,7 +7,7 @@ import scipy.sparse
 
 from textjury.runtime.errors import InputError
 from textjury.text.corpus import Corpus
-from textjury.text.ragged import ranges
+from textjury.text.ragged import ranges, window_counts
 
 Kind = Literal["seq", "bow"]
 
@@ -20,7 +20,7 @@ def region_vectors(
     Word `w` at offset `k` of a region is dimension `k * words + w`, or just `w` in a bag. Unknown words have none.
     """
     words, lengths = len(corpus.vocabulary), corpus.lengths
-    counts = np.maximum(lengths + 2 * padding - region + stride - 1, 0) // stride + 1
+    counts = window_counts(lengths, region, stride, padding)
     texts = np.repeat(np.arange(len(corpus)), counts)
     starts = ranges(np.zeros_like(counts), counts) * stride - padding
     rows, dimensions = [], []

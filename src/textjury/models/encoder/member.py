@@ -1,7 +1,6 @@
 """Scoring with a trained encoder. Nothing pretrained is imported, fetched or loaded before the first score."""
 
 import threading
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -37,6 +36,10 @@ class EncoderMember(Member):
         self._backbone: Backbone | None = None
         self._lock = threading.Lock()
 
+    @property
+    def uses_gpu(self) -> bool:
+        return self._loaded().device.type != "cpu"
+
     def on(self, device: str) -> Member:
         return EncoderMember(self._method, self._arrays, len(self._bias), device)
 
@@ -51,7 +54,7 @@ class EncoderMember(Member):
 
     def evidence(self, corpus: Corpus, direction: np.ndarray) -> np.ndarray:
         # The shortened copies are spelled from tokens, so the whole text must be too, or case and spacing would count.
-        return super().evidence(replace(corpus, texts=[" ".join(corpus.words(corpus.tokens))]), direction)
+        return super().evidence(corpus.respelled(), direction)
 
     def _loaded(self) -> "Backbone":
         with self._lock:

@@ -39,7 +39,6 @@ class Encoder(Method, frozen=True, tag="encoder"):
             raise InputError("Encoder(revision=...) needs the model that it is a revision of")
         lengths = task.corpus.lengths[task.targets.weights > 0]
         name = self.model or plan.default_model(task.corpus, lengths, self.max_tokens, self.budget)
-        task.report(0.0, f"fetching {name}")
         found = source.find(name, self.revision)
         shape = plan.Shape.read(found.folder)
         return replace(

@@ -1,6 +1,8 @@
 """Finding a pretrained model's files, and knowing later that they are the same ones."""
 
 import hashlib
+import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +31,8 @@ def find(name: str, revision: str | None) -> Source:
         if revision and revision != found.revision:
             raise InputError(f"the encoder in {name!r} has changed since training. Put it back, or train again.")
     else:
+        if not _is_cached(name, revision):
+            logging.getLogger("textjury").info("Downloading the encoder %s. Later runs skip this step.", name)
         folder = download(name, revision, _FILES)
         found = Source(name, folder.name, folder)
     if not (found.folder / "config.json").is_file() or not any(found.folder.glob("model*.safetensors")):
@@ -56,6 +60,14 @@ def download(name: str, revision: str | None, files: list[str]) -> Path:
 
 def summary(error: Exception) -> str:
     return " ".join(f"{type(error).__name__}: {error}".split())[:200]
+
+
+def _is_cached(name: str, revision: str | None) -> bool:
+    from huggingface_hub import try_to_load_from_cache
+
+    with suppress(ValueError):  # a name that the hub refuses, which `download` reports
+        return try_to_load_from_cache(name, "config.json", revision=revision) is not None
+    return True
 
 
 def _is_path(name: str) -> bool:

@@ -1,11 +1,16 @@
 """Naive Bayes log-count ratios: how much likelier each feature is with a label than without it."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from textjury.models.targets import Targets
 from textjury.runtime.jit import kernel
 from textjury.runtime.simd import aligned_zeros
 from textjury.text.bags import Bags
+from textjury.text.corpus import Corpus
+
+_OUTPUTS_AT_ONCE = 128
 
 
 def log_ratios(
@@ -24,6 +29,14 @@ def log_ratios(
     np.log(table, out=table)
     table[:, targets.outputs - columns.start :] = 0
     return table
+
+
+def word_ratios(corpus: Corpus, words: int, targets: Targets, rows: np.ndarray) -> Iterator[tuple[range, np.ndarray]]:
+    """The ratios of the commonest words, for a few outputs at a time, and which outputs those are."""
+    bags = Bags.counted(np.where(corpus.tokens < words, corpus.tokens, np.int32(-1)), corpus.offsets)
+    for first in range(0, targets.outputs, _OUTPUTS_AT_ONCE):
+        columns = range(first, min(first + _OUTPUTS_AT_ONCE, targets.outputs))
+        yield columns, log_ratios(bags, words, targets, rows, columns, 1)
 
 
 @kernel

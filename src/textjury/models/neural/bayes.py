@@ -5,20 +5,14 @@ import torch
 from torch import Tensor
 
 from textjury.models.base import Task
-from textjury.models.linear.ratios import log_ratios
-from textjury.text.bags import Bags
-
-_OUTPUTS_AT_ONCE = 128
+from textjury.models.linear.ratios import word_ratios
 
 
 def bayes_liking(task: Task, rows: np.ndarray, words: int, directions: Tensor) -> Tensor:
     """[words, columns] of spread 1: the sum of `directions[outputs, columns]`, by each word's log-count ratios."""
-    corpus, liking = task.corpus, torch.zeros(words, directions.shape[1])
-    bags = Bags.counted(np.where(corpus.tokens < words, corpus.tokens, np.int32(-1)), corpus.offsets)
-    for first in range(0, len(directions), _OUTPUTS_AT_ONCE):
-        part = directions[first : first + _OUTPUTS_AT_ONCE]
-        ratios = log_ratios(bags, words, task.targets, rows, range(first, first + len(part)), 1)
-        liking += torch.from_numpy(ratios) @ part
+    liking = torch.zeros(words, directions.shape[1])
+    for columns, ratios in word_ratios(task.corpus, words, task.targets, rows):
+        liking += torch.from_numpy(ratios) @ directions[columns.start : columns.stop]
     return liking / liking.square().mean().sqrt().clamp(min=1e-6)
 
 

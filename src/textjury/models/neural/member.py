@@ -41,6 +41,10 @@ class NetworkMember(Member):
         self.network.load_state_dict(weights, assign=True)
         self.network.requires_grad_(False)
 
+    @property
+    def uses_gpu(self) -> bool:
+        return self.device.type != "cpu"
+
     def on(self, device: str) -> Self:
         if (place := find_device(device)) == self.device:
             return self

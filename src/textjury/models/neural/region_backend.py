@@ -105,6 +105,10 @@ class TorchRegionMember(Member):
         network = RegionNetwork(fused.layout, len(fused.top), fused.normalize).requires_grad_(False)
         self.network = network.load(fused.table, fused.scales, fused.bias, fused.top, fused.top_bias).to(self.device)
 
+    @property
+    def uses_gpu(self) -> bool:
+        return self.device.type != "cpu"
+
     def scores(self, corpus: Corpus) -> np.ndarray:
         known = corpus.tokens < min(self.fused.layout.words, len(corpus.vocabulary))
         tokens = (corpus.tokens + 1).astype(np.int64) * known

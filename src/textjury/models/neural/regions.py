@@ -12,7 +12,7 @@ from textjury.models.neural.pooling import pool_dynamically
 from textjury.models.region_cnn.convolution import Layer
 from textjury.models.region_cnn.layout import Layout
 from textjury.models.region_cnn.network import GAIN
-from textjury.text.ragged import ranges
+from textjury.text.ragged import ranges, window_counts
 
 
 class _PooledRegions(nn.Module):
@@ -27,7 +27,7 @@ class _PooledRegions(nn.Module):
         rows, which = self.table(batch)
         rows = functional.pad(rows, (0, 0, 1, 0))  # a row of zeros, for padding and unknown words
 
-        counts = np.maximum(lengths + 2 * layer.padding - layer.region + layer.stride - 1, 0) // layer.stride + 1
+        counts = window_counts(lengths, layer.region, layer.stride, layer.padding)
         spans = np.maximum((counts - 1) * layer.stride + layer.region, layer.padding + lengths)
         starts = np.cumsum(spans) - spans
         padded = np.zeros(spans.sum(), np.int64)

@@ -5,17 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from textjury.models.base import Task
-from textjury.models.linear.ratios import log_ratios
+from textjury.models.linear.ratios import word_ratios
 from textjury.models.region_cnn.convolution import BLOCK
 from textjury.models.region_cnn.layout import Layout
 from textjury.runtime.arrays import Arrays
 from textjury.runtime.jit import kernel
 from textjury.runtime.simd import aligned_zeros, convert, load, maximum, store, where, zeros
-from textjury.text.bags import Bags
 
 STEP = 2.0**-12  # the value of one integer, so that weights reach 8
 _TOP_SPREAD = 0.03
-_COLUMNS = 128  # of naive Bayes ratios in memory at once
 
 
 @dataclass
@@ -43,7 +41,8 @@ class Weights:
             )
             liking = np.zeros((layout.words, layer.filters), np.float32)
             if bayes:
-                _add_bayes(liking, votes, task, rows)
+                for columns, ratios in word_ratios(task.corpus, layout.words, task.targets, rows):
+                    _add_product(liking, ratios, votes[columns])
             size = np.sqrt(np.square(liking[:: len(liking) // 1000 + 1, : branch.filters]).mean())
             _fill(own[1:], liking, float(bayes / STEP / (size or 1)), noise, real)
         top_bias = np.zeros(outputs, np.float32)
@@ -68,14 +67,6 @@ class Weights:
             scales.append(peaks * np.float32(STEP / 127))
         rest = {"bias": self.bias, "top": self.top, "top_bias": self.top_bias}
         return {"table": small, "scales": np.concatenate(scales)} | {name: array.copy() for name, array in rest.items()}
-
-
-def _add_bayes(liking: np.ndarray, votes: np.ndarray, task: Task, rows: np.ndarray) -> None:
-    corpus, words = task.corpus, len(liking)
-    bags = Bags.counted(np.where(corpus.tokens < words, corpus.tokens, np.int32(-1)), corpus.offsets)
-    for first in range(0, len(votes), _COLUMNS):
-        columns = range(first, min(first + _COLUMNS, len(votes)))
-        _add_product(liking, log_ratios(bags, words, task.targets, rows, columns, 1), votes[columns])
 
 
 @kernel
