@@ -1,5 +1,6 @@
 """The `textjury` command. Each subcommand is one module, which imports heavy libraries only when it runs."""
 
+import gc
 import os
 import sys
 import threading
@@ -76,7 +77,9 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports make many objects that last, and looking them over takes a tenth of a second
     status = run()
+    gc.freeze()  # and again on the way out
     if status and threading.active_count() > 1:
         os._exit(status)  # files are already tidied, and work that is still running is not worth waiting for
     if status:

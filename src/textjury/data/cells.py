@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
 from textjury.runtime.errors import InputError
+from textjury.text.utf8 import Utf8Texts
 
 
 def texts_of(frame: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
@@ -15,6 +17,12 @@ def texts_of(frame: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
         return parts[0].fill_null("")
     filled = [part.replace("", None) for part in parts]
     return pl.select(pl.concat_str(filled, separator="\n", ignore_nulls=True)).to_series()
+
+
+def packed(texts: pl.Series) -> Utf8Texts:
+    """A column without nulls, as a model reads it fastest."""
+    data = np.frombuffer(texts.str.join().cast(pl.Binary).item(), np.uint8)
+    return Utf8Texts(data, np.concatenate([[0], np.cumsum(texts.str.len_bytes().to_numpy(), dtype=np.int64)]))
 
 
 def as_text(column: pl.Series, joiner: str) -> pl.Series:

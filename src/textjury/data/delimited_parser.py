@@ -3,15 +3,16 @@
 import csv
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from textjury.data.source import TextBlocks
+from textjury.data.source import TextBlocks, with_newlines
 from textjury.runtime.errors import InputError
 from textjury.runtime.limits import MAX_TEXT_BYTES
 
-_QUOTE, _NEWLINE, _RETURN = b'"\n\r'
+_QUOTE, _NEWLINE, _RETURN, _TAB = b'"\n\r\t'
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_BYTES))
 
@@ -53,27 +54,23 @@ class BlockParser:
         """Most TSV files quote nothing. If each line is a whole row, a stray quote is text, and joins no lines."""
         if self.separator != "\t" or self.spaced or len(self.schema) == 1:
             return None
-        lines = pl.Series(content.splitlines()[1:]).cast(pl.String, strict=False)
-        if lines.has_nulls():  # not UTF-8, which the other parsers report
+        content = with_newlines(content)
+        if not _has_whole_lines(content, len(self.schema) - 1):
             return None
-        cells = lines.set(~lines.str.contains(r"\S"), None).str.split("\t")  # blank rows still count
-        if not (cells.list.len() == len(self.schema)).all():
-            return None
-        columns = {}
-        for number, name in enumerate(self.schema):
-            column = cells.list.get(number)
-            quoted = column.str.contains(r'\A"(?:[^"]|"")*"\z')
-            if quoted.any():
-                column = column.str.slice(1).str.head(-1).str.replace_all('""', '"').zip_with(quoted, column)
-            columns[name] = column
-        return pl.DataFrame(columns)
+        frame = self._read(content, quote_char=None, truncate_ragged_lines=True)
+        return None if frame is None else pl.DataFrame([_unquoted(column) for column in frame])
 
     def _parse_strict(self, content: bytes) -> pl.DataFrame | None:
         if self.spaced or not _is_strictly_quoted(np.frombuffer(content, np.uint8), self.separator):
             return None
+        return self._read(content)
+
+    def _read(self, content: bytes, **options: Any) -> pl.DataFrame | None:
         try:
-            frame = pl.read_csv(content, separator=self.separator, infer_schema=False, empty_string_is_null=False)
-        except pl.exceptions.PolarsError:
+            frame = pl.read_csv(
+                content, separator=self.separator, infer_schema=False, empty_string_is_null=False, **options
+            )
+        except pl.exceptions.PolarsError:  # the csv module will say where and why
             return None
         frame.columns = list(self.schema)
         return frame
@@ -112,6 +109,20 @@ class BlockParser:
 
 def _count(content: bytes, byte: int) -> int:
     return int(np.count_nonzero(np.frombuffer(content, np.uint8) == byte))  # several times faster than bytes.count
+
+
+def _has_whole_lines(content: bytes, tabs: int) -> bool:
+    """Every line has so many tabs, or is blank."""
+    data = np.frombuffer(content, np.uint8)
+    bounds = np.concatenate([[0], np.flatnonzero(data == _NEWLINE), [len(data)]])
+    odd = np.flatnonzero(np.diff(np.flatnonzero(data == _TAB).searchsorted(bounds)) != tabs)
+    return not any(content[bounds[line] : bounds[line + 1]].decode(errors="replace").strip() for line in odd)
+
+
+def _unquoted(column: pl.Series) -> pl.Series:
+    quoted = column.str.contains(r'\A"(?:[^"]|"")*"\z')
+    inner = column.filter(quoted).str.slice(1).str.head(-1).str.replace_all('""', '"')
+    return column.scatter(quoted.arg_true(), inner)
 
 
 def _is_strictly_quoted(content: np.ndarray, separator: str) -> bool:

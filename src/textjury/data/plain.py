@@ -7,7 +7,16 @@ from pathlib import Path
 
 import polars as pl
 
-from textjury.data.source import BATCH_ROWS, BLOCK_SIZE, Source, TextBlocks, decoded, lines_of, wrong_encoding
+from textjury.data.source import (
+    BATCH_ROWS,
+    BLOCK_SIZE,
+    Source,
+    TextBlocks,
+    decoded,
+    lines_of,
+    with_newlines,
+    wrong_encoding,
+)
 from textjury.runtime.errors import InputError
 from textjury.runtime.limits import MAX_TEXT_BYTES
 
@@ -15,11 +24,18 @@ _FASTTEXT_LABEL = r"(?:^|\s)__label__\S+"
 _SYSTEM_FILES = {"Thumbs.db", "desktop.ini", "__MACOSX"}
 
 
+def line_column(block: bytes) -> pl.Series:
+    whole = pl.Series([with_newlines(block).removesuffix(b"\n")]).cast(pl.String, strict=False)
+    if whole.has_nulls():
+        raise UnicodeError
+    return whole.str.split("\n").item()
+
+
 def read_lines(text: TextBlocks) -> Iterator[pl.DataFrame]:
     if not text.head:  # a pipe that had nothing to pass on
         yield pl.DataFrame(schema={"text": pl.String})
     for block in text:
-        yield pl.DataFrame({"text": lines_of(block.decode())})
+        yield line_column(block).to_frame("text")
 
 
 def looks_like_fasttext(head: str) -> bool:
@@ -30,9 +46,9 @@ def looks_like_fasttext(head: str) -> bool:
 
 def read_fasttext(text: TextBlocks) -> Iterator[pl.DataFrame]:
     """As in fastText, a label is any word that starts with `__label__`, wherever it stands in its line."""
-    line = pl.col("text")
-    labels = line.str.extract_all(_FASTTEXT_LABEL).list.eval(pl.element().str.replace(r"^\s?__label__", ""))
+    line, name = pl.col("text"), pl.element().str.strip_chars_start().str.strip_prefix("__label__")
     for frame in read_lines(text):
+        labels = frame["text"].str.extract_all(_FASTTEXT_LABEL).list.eval(name)
         yield frame.select(
             line.str.replace_all(_FASTTEXT_LABEL, "").str.strip_chars(),
             label=pl.when(labels.list.len() > 0).then(labels),

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from textjury.data.cells import texts_of
+from textjury.data.cells import packed, texts_of
 from textjury.data.columns import ColumnFinder
 from textjury.data.names import counted, listed, unused
 from textjury.data.pipeline import one_ahead
@@ -49,7 +49,7 @@ class Predictor:
     def answers(self, texts: pl.Series) -> pl.DataFrame:
         """One row for each text. An empty text gets no label: it is more likely a row of totals than a ticket."""
         classes = pl.Series(self.model.classes)
-        parts = self.model.map_verdicts(self._essentials, texts.to_list(), self.n_jobs)
+        parts = self.model.map_verdicts(self._essentials, packed(texts), self.n_jobs)
         found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         labels = classes.gather(found["chosen"])
         if self.model.multilabel:

@@ -3,10 +3,10 @@
 import gzip
 import io
 import os
-import zlib
 from collections.abc import Iterator
 
 import polars as pl
+from isal import isal_zlib
 
 from textjury.data import delimited, plain, records
 from textjury.data.cells import stack_rows
@@ -35,7 +35,7 @@ class Reader:
                 yield batch
         except UnicodeError:
             raise wrong_encoding(self.source, self.source.encoding) from None
-        except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        except (gzip.BadGzipFile, isal_zlib.error, EOFError) as error:
             raise InputError(f"{self.source} is a damaged gzip file ({error}).") from None
         except OSError as error:
             raise InputError(f"Cannot read {error.filename or self.source}: {error.strerror or error}.") from None

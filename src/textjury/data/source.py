@@ -1,7 +1,6 @@
 """Where rows come from, and how the user says to read them. The command line imports this, so Polars stays out."""
 
 import codecs
-import gzip
 import io
 import sys
 from collections.abc import Iterator
@@ -9,6 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, BinaryIO, Literal
+
+from isal import igzip
 
 from textjury.data.names import USUAL, plain
 from textjury.runtime.errors import InputError
@@ -62,7 +63,7 @@ class Source:
     def open(self) -> Iterator[io.BufferedReader]:
         """The content, unpacked if it is gzip."""
         with open(sys.stdin.fileno() if self.is_stdin else self.path, "rb", closefd=not self.is_stdin) as file:
-            yield io.BufferedReader(gzip.GzipFile(fileobj=file)) if file.peek().startswith(b"\x1f\x8b") else file
+            yield io.BufferedReader(igzip.GzipFile(fileobj=file)) if file.peek().startswith(b"\x1f\x8b") else file
 
 
 def decoded(file: BinaryIO, encoding: str) -> io.TextIOWrapper:
@@ -102,8 +103,8 @@ class TextBlocks:
     def read_line(self) -> bytes:
         return _utf8(self._stream.readline(MAX_TEXT_BYTES + 1))
 
-    def read_whole(self) -> str:
-        return (self._first + _utf8(self._stream.read())).decode()
+    def read_whole(self) -> bytes:
+        return self._first + _utf8(self._stream.read())
 
     def _read_block(self) -> bytes:
         if self._ended:  # reading on would make someone at a terminal press Ctrl-D again
@@ -117,8 +118,11 @@ def _utf8(data: str | bytes) -> bytes:
     return data.encode() if isinstance(data, str) else data
 
 
-def lines_of(block: str) -> list[str]:
+def with_newlines(block: bytes) -> bytes:
+    """With one kind of line end."""
+    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+
+
+def lines_of(sample: str) -> list[str]:
     """Unlike `str.splitlines`, this leaves form feeds and Unicode separators inside their line."""
-    if "\r" in block:
-        block = block.replace("\r\n", "\n").replace("\r", "\n")
-    return block.removesuffix("\n").split("\n")
+    return with_newlines(sample.encode()).decode().removesuffix("\n").split("\n")

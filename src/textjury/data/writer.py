@@ -1,7 +1,6 @@
 """The one writer: batches of rows to a file or to standard output."""
 
 import errno
-import gzip
 import io
 import sys
 from collections.abc import Iterable, Iterator
@@ -13,6 +12,7 @@ from tempfile import TemporaryFile
 from typing import Any, BinaryIO
 
 import polars as pl
+from isal import igzip
 from polars.io.plugins import register_io_source
 
 from textjury.data.cells import as_text, stack_rows
@@ -42,7 +42,7 @@ def write_table(
         if file.isatty() and (packed or kind in ("parquet", "excel")):
             raise InputError("This format cannot be shown on a terminal. Name a file with -o.")
         if packed:
-            file = stack.enter_context(gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0))
+            file = stack.enter_context(igzip.GzipFile("", "wb", fileobj=file, mtime=0))
         if kind == "parquet":
             _write_parquet(iter(batches), file)
         elif kind == "excel":
@@ -127,7 +127,9 @@ def _write_parquet(batches: Iterator[pl.DataFrame], file: BinaryIO) -> None:
         except BaseException as error:  # Polars would wrap it in an error of its own
             failures.append(error)
 
-    sink = partial(register_io_source(feed, schema=first.schema).sink_parquet, row_group_size=BATCH_ROWS)
+    sink = partial(
+        register_io_source(feed, schema=first.schema).sink_parquet, row_group_size=BATCH_ROWS, compression_level=1
+    )
     try:
         next(one_ahead(map(sink, [file])))  # in another thread, as Polars holds Ctrl-C back until the next batch
     except pl.exceptions.ComputeError as error:  # how Polars reports a full disk or a closed pipe

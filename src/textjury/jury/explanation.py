@@ -64,6 +64,13 @@ def _direction(model: Model, logits: np.ndarray, number: int) -> np.ndarray:
     return direction
 
 
+def _largest(values: np.ndarray, count: int) -> np.ndarray:
+    """The places of the largest values, in order, without sorting the rest."""
+    rank = int(np.clip(len(values) - count, 0, len(values) - 1))
+    places = np.flatnonzero(values >= np.partition(values, rank)[rank])
+    return places[np.argsort(-values[places], kind="stable")][:count]
+
+
 def _spans(text: str, bounds: np.ndarray, evidence: np.ndarray, most: int) -> tuple[Span, ...]:
     """Grow a span from the strongest token that is still free, and again."""
     # One character can fold into several tokens, which then stand or fall together.
@@ -73,7 +80,7 @@ def _spans(text: str, bounds: np.ndarray, evidence: np.ndarray, most: int) -> tu
     starts, ends = bounds[firsts, 0], np.maximum.reduceat(bounds[:, 1], firsts)
     free = np.add.reduceat(evidence, firsts)
     faintest, spans = np.abs(free).max() * _FAINTEST_SHARE, list[Span]()
-    for seed in np.argsort(-np.abs(free), kind="stable")[: most * _LONGEST_SPAN].tolist():
+    for seed in _largest(np.abs(free), most * _LONGEST_SPAN).tolist():
         if len(spans) == most or abs(free[seed]) <= faintest:
             continue
         first = last = seed

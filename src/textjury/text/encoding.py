@@ -10,6 +10,7 @@ from textjury.text.corpus import Corpus
 from textjury.text.key_table import KeyTable
 from textjury.text.spellings import Spellings
 from textjury.text.tokenizer import check_size, split
+from textjury.text.utf8 import rough_lengths
 from textjury.text.vocabulary import Vocabulary
 
 # Past this many words, those seen once are left to the character n-grams.
@@ -20,7 +21,7 @@ _NO_KEYS = np.empty(0, np.uint64)
 
 def batches(texts: Sequence[str], characters: int, per_text: int = 32) -> list[slice]:
     """Runs of texts of about so many characters, where each text counts for `per_text` more than its length."""
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+    lengths = rough_lengths(texts)
     check_size(lengths.max(initial=0))
     return slices_of_work(lengths + per_text, characters)
 

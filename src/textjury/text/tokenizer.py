@@ -1,7 +1,7 @@
 """Splitting text of any script into folded words."""
 
 from collections.abc import Sequence
-from itertools import product, repeat
+from itertools import product
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from textjury.text.characters import (
     character_table,
 )
 from textjury.text.spellings import SLACK, Spellings
+from textjury.text.utf8 import as_utf8
 
 _MOST_MARKS = 30  # Unicode's own limit for stream-safe text; marks past it keep their written order
 
@@ -55,9 +56,7 @@ def token_spans(text: str, lowercase: bool) -> np.ndarray:
 
 
 def _split(texts: Sequence[str], lowercase: bool, origins: np.ndarray) -> tuple[Spellings, np.ndarray]:
-    encoded = list(map(str.encode, texts, repeat("utf-8"), repeat("replace")))  # a lone surrogate becomes "?"
-    sizes = np.fromiter(map(len, encoded), np.int64, len(encoded))
-    data = np.frombuffer(b"".join(encoded), np.uint8)
+    data, sizes = as_utf8(texts)
     if len(data) > MAX_TEXT_BYTES:
         check_size(sizes.max())
     table = character_table(lowercase)

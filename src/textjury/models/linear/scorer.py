@@ -83,11 +83,11 @@ class _Scorer(Member):
         scores += self._bias
         return scores
 
-    def _shares(self, numbers: np.ndarray, corpus: Corpus) -> np.ndarray:
-        """For each occurrence in a one-text corpus, its equal part of its feature's value."""
-        _, which, counts = np.unique(numbers, return_inverse=True, return_counts=True)
-        damped = self._ngrams.damp(Bags(counts, counts, counts.astype(np.float32))).values
-        return (damped / counts)[which] * length_factors(corpus)
+    def _parts(self, bag: Bags, weights: np.ndarray, corpus: Corpus, direction: np.ndarray, size: int) -> np.ndarray:
+        """[size]: what one occurrence of each feature adds to a text's score. `weights` has a row for each in `bag`."""
+        counts, parts = bag.values.copy(), np.zeros(size)
+        parts[bag.features] = weights @ (direction * self._scales) * self._ngrams.damp(bag).values / counts
+        return parts * length_factors(corpus)
 
 
 class WordScorer(_Scorer):
@@ -97,14 +97,15 @@ class WordScorer(_Scorer):
 
     def evidence(self, corpus: Corpus, direction: np.ndarray) -> np.ndarray:
         shortest, longest = self._ngrams.shortest, self._ngrams.longest
-        numbers = self._table.find(word_ngrams(corpus, shortest, longest)[0])
-        parts, found = np.zeros(len(numbers)), numbers >= 0
-        parts[found] = self._rows(self._weights)[numbers[found]] @ (direction * self._scales)
-        parts = (parts * self._shares(numbers, corpus)).reshape(len(corpus.tokens), longest - shortest + 1)
-        evidence, places = np.zeros(len(parts)), np.arange(len(parts))
-        for length, column in enumerate(parts.T, shortest):
+        keys, offsets = word_ngrams(corpus, shortest, longest)
+        bag = Bags.counted(numbers := self._table.find(keys), offsets)
+        # Unknown n-grams have the number -1, which picks the spare zero at the end.
+        parts = self._parts(bag, self._rows(self._weights)[bag.features], corpus, direction, len(self._table) + 1)
+        evidence = np.zeros(len(corpus.tokens))
+        for length, column in enumerate(parts[numbers].reshape(len(evidence), -1).T, shortest):
             for back in range(length):  # an n-gram's weight is shared by its words
-                evidence += np.bincount(np.maximum(places - back, 0), column / length, len(parts))
+                evidence[: max(len(evidence) - back, 0)] += column[back:] / length
+                evidence[0] += column[:back].sum() / length
         return evidence
 
 
@@ -133,5 +134,6 @@ class CharScorer(_Scorer):
         return self._finish(sums, corpus)
 
     def evidence(self, corpus: Corpus, direction: np.ndarray) -> np.ndarray:
-        of_words = self._rows(self._fold(corpus.spellings(corpus.tokens))) @ (direction * self._scales)
-        return of_words * self._shares(corpus.tokens, corpus)
+        bag = Bags.counted(corpus.tokens, corpus.offsets)
+        weights = self._rows(self._fold(corpus.spellings(bag.features)))
+        return self._parts(bag, weights, corpus, direction, bag.features.max() + 1)[corpus.tokens]

@@ -1,0 +1,84 @@
+"""Lines of JSON objects as typed columns, with every value spelled as the file had it."""
+
+import re
+from contextlib import suppress
+from itertools import chain, repeat
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from textjury.data.names import JSON_SOURCE
+
+
+def _exact_number(written: str) -> float | msgspec.Raw:
+    """A float, unless that would change the spelling: the label 1.10 is not the label 1.1."""
+    return number if repr(number := float(written)) == written else msgspec.Raw(written)
+
+
+_decoder = msgspec.json.Decoder(float_hook=_exact_number)
+_NOT_A_NUMBER = re.compile(r'(?P<kept>"(?:[^"\\]|\\.)*+"?)|NaN|-?Infinity')
+_HALF_A_PAIR = re.compile(r"(?P<kept>\\ud[89ab]..\\ud[c-f]..|\\\\)|\\ud[89a-f]..", re.IGNORECASE)
+UNREADABLE = (msgspec.DecodeError, RecursionError)
+
+
+def decode(text: str) -> Any:
+    try:
+        return _decoder.decode(text)
+    except msgspec.DecodeError:
+        # Python's json module writes two things that JSON forbids: NaN, and half of an emoji that was cut in two.
+        text = _NOT_A_NUMBER.sub(lambda match: match["kept"] or "null", text)
+        return _decoder.decode(_HALF_A_PAIR.sub(lambda match: match["kept"] or "\ufffd", text))
+
+
+def frame_of(block: bytes, lines: pl.Series) -> pl.DataFrame | None:
+    """`lines` are those of `block` that are not blank, stripped. None if one of them is not an object."""
+    if not (lines.str.starts_with("{") & lines.str.ends_with("}")).all():
+        return None
+    try:
+        values = _values_of_like_records(block, lines) or _values_of_any_records(lines)
+    except UNREADABLE:
+        return None
+    return pl.DataFrame({key: _column(own) for key, own in values.items()} | {JSON_SOURCE: lines})
+
+
+def _values_of_like_records(block: bytes, lines: pl.Series) -> dict[str, list[Any]] | None:
+    """Usually the first record has every key. Structs then halve the work, all of which holds up other threads."""
+    with suppress(ValueError, *UNREADABLE):
+        keys = {f"field{number}": key for number, key in enumerate(_decoder.decode(lines[0]))}
+        fields = [(field, Any, None) for field in keys]
+        record = msgspec.defstruct("Record", fields, rename=keys, forbid_unknown_fields=True, gc=False)
+        records = msgspec.json.Decoder(record, float_hook=_exact_number).decode_lines(block)
+        if len(records) == len(lines):
+            return {key: list(map(attrgetter(field), records)) for field, key in keys.items()}
+    return None
+
+
+def _values_of_any_records(lines: pl.Series) -> dict[str, list[Any]]:
+    records = list(map(decode, lines.to_list()))
+    return {key: list(map(dict.get, records, repeat(key))) for key in dict.fromkeys(chain.from_iterable(records))}
+
+
+def _column(values: list[Any]) -> pl.Series:
+    """Values of one plain type, or lists of them, keep it. Anything else becomes the text that the file had."""
+    types = set(map(type, values)) - {type(None)}
+    if list in types and dict not in types:
+        lists = [value if value is None or isinstance(value, list) else [value] for value in values]
+        items = _column(list(chain.from_iterable(filter(None, lists))))
+        if items.dtype == pl.String or items.dtype.is_nested():
+            lists = [value and list(map(_as_text, value)) for value in lists]
+        return pl.Series(lists, dtype=pl.List(pl.String if items.dtype.is_nested() else items.dtype))
+    if types <= {str} or types in ({bool}, {float}) or (types == {int} and _all_below(values, 2**63)):
+        return pl.Series(values)
+    if types == {int, float} and _all_below(values, 2**53):
+        return pl.Series(values, dtype=pl.Float64)
+    return pl.Series(list(map(_as_text, values)), dtype=pl.String)
+
+
+def _all_below(numbers: list[Any], bound: int) -> bool:
+    return max(map(abs, filter(None, numbers)), default=0) < bound
+
+
+def _as_text(value: Any) -> str | None:
+    return value if value is None or isinstance(value, str) else msgspec.json.encode(value).decode()
