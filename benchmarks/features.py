@@ -1,35 +1,33 @@
 """Every feature through Python, the command line and HTTP, on a small input and a large one, as Markdown tables.
 
-    python benchmarks/features.py [predict] [formats] [tools] [methods]
+    python benchmarks/features.py [predict] [formats] [tools] [loading] [methods]
 
-A front end's ratio is its time on the large input, less its start-up, over that of the library call under it.
-Start-up is what it adds to the library's time on the small input.
+Times are seconds. Growth is the library's time on the large input over its time on a tenth of it. A front end's ratio
+is its time on the large input, less its start-up, over the library's. Start-up is what it adds on the small input.
 """
 
 import gzip
-import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from functools import cache
-from http.client import HTTPConnection
+import time
+from functools import cache, partial
 from pathlib import Path
 
-import msgspec
 import polars as pl
+from front_ends import command, heading, posts, race, report
 from made_up import made_up
 from run import timed
-from serve import received, serving
+from serve import serving
 
 import textjury
-from textjury.jury.presets import PRESETS
+from textjury.jury.presets import parse_model
 from textjury.models.catalog import METHODS
+from textjury.text.encoding import encode, learn_corpus
+from textjury.text.regions import region_vectors
 
 SCRATCH = tempfile.TemporaryDirectory()
 FOLDER = Path(SCRATCH.name)
 SMALL = 200  # rows
-CLIENTS = 8  # each sends 1,000 texts at a time
 
 WRITERS = {
     "parquet": pl.DataFrame.write_parquet,
@@ -52,148 +50,162 @@ def table(rows, classes=10, script="latin"):
     return pl.DataFrame({"text": texts, "label": "class_" + pl.Series(y).cast(pl.String)})
 
 
+def tables(rows, *kind, small=SMALL):
+    return [table(rows, *kind).head(size) for size in (small, rows // 10, rows)]
+
+
+def single_texts(size):
+    text = " ".join(table(120_000)["text"]).encode()
+    return [text[:length].decode(errors="ignore") for length in (100, size // 10, size)]
+
+
 def written(rows, ending="parquet"):
-    path = FOLDER / f"rows.{ending}"
+    path = Path(tempfile.mkdtemp(dir=FOLDER), f"rows.{ending}")
     WRITERS[ending](rows, path)
     return path
 
 
 @cache
 def trained(classes=10, script="latin"):
-    rows, path = table(20_000, classes, script), FOLDER / f"{classes}-{script}.jury"
-    classifier = textjury.TextClassifier().fit(rows["text"], rows["label"])
-    classifier.save(path)
-    classifier.explain("a b c")  # loads the kernels
-    return classifier, path
+    path = FOLDER / f"{classes}-{script}.jury"
+    textjury.TextClassifier().fit(*table(20_000, classes, script)).save(path)
+    return textjury.load(path), path
 
 
-def command(*arguments, stdin=None):
-    line = [sys.executable, "-m", "textjury", *arguments]
-    return min(timed(lambda: subprocess.run(line, input=stdin, capture_output=True, check=True))[0] for _ in range(2))
+def on_texts(function):
+    return lambda rows: partial(function, rows["text"].to_list())
 
 
-def seconds(function, *arguments):
-    """The best of up to three tries, within about a second."""
-    first = timed(function, *arguments)[0]
-    return min([first, *(timed(function, *arguments)[0] for _ in range(min(int(1 / first), 2)))])
+def on_labelled(function):
+    return lambda rows: partial(function, rows["text"].to_list(), rows["label"].to_list())
 
 
-def report(name, inputs, library, *front_ends):
-    """`library` and each front end take an input and give seconds."""
-    small, large = map(library, inputs)
-    cells = [name, f"{small:.3g}", f"{large:.3g}"]
-    for front_end in front_ends:
-        own_small, own_large = map(front_end, inputs)
-        cells += [f"{own_small:.3g}", f"{own_large:.3g}", f"{(own_large - own_small + small) / large:.1f}x"]
-    print("|", " | ".join(cells), "|", flush=True)
+def on_file(*words, ending="parquet"):
+    """The file takes the place of `...`."""
+    return lambda rows: command(*(written(rows, ending) if word is ... else word for word in words))
 
 
-def heading(title, *front_ends):
-    columns = [title, "Python: small, s", "large, s"]
-    columns += [part for name in front_ends for part in (f"{name}: small, s", "large, s", "ratio")]
-    print("\n|", " | ".join(columns), "|\n|" + " --- |" * len(columns))
+def predicting(name, inputs, function, path, **options):
+    flags = [f"--{option.replace('_', '-')}={value}" for option, value in options.items()]
+    with serving(path, None) as (_, connection):
 
+        def over_http(rows):
+            parts = rows["text"].to_frame().iter_slices(1_000)
+            return posts(connection.port, "/predict", [{"texts": part["text"].to_list(), **options} for part in parts])
 
-def predicting(name, large, classifier, path, ending="parquet", port=None):
-    def over_http(rows):
-        bodies = [msgspec.json.encode({"texts": part["text"].to_list()}) for part in rows.iter_slices(1_000)]
-        with ThreadPoolExecutor(CLIENTS) as clients:
-            return seconds(lambda: list(clients.map(post, bodies)))
-
-    def post(body):
-        with closing(HTTPConnection("127.0.0.1", port)) as connection:
-            connection.request("POST", "/predict", body)
-            received(connection)
-
-    output = FOLDER / f"answers.{ending if ending in ('parquet', 'jsonl', 'json', 'xlsx') else 'csv'}"
-    report(
-        name,
-        [table(SMALL), large],
-        lambda rows: seconds(classifier.predict_proba, rows["text"].to_list()),
-        lambda rows: command("predict", path, written(rows, ending), "-o", output),
-        *([over_http] if port else []),
-    )
+        by_command = on_file("predict", path, ..., "-o", FOLDER / "answers.parquet", *flags)
+        report(name, inputs, on_texts(function), by_command, over_http)
 
 
 def predict():
     heading("predict", "command", "HTTP")
-    one_text = pl.DataFrame({"text": [" ".join(table(120_000)["text"]).encode()[:9_900_000].decode(errors="ignore")]})
-    for name, large, kind in [
-        ("a million tweets", table(1_000_000), ()),
-        ("one text of 10 MB", one_text, ()),
-        ("300 classes, 200,000 texts", table(200_000, 300), (300,)),
-        ("Cyrillic, 300,000 texts", table(300_000, 10, "cyrillic"), (10, "cyrillic")),
-        ("Chinese, 300,000 texts", table(300_000, 10, "chinese"), (10, "chinese")),
+    for name, rows, kind in [
+        ("a million tweets", 1_000_000, ()),
+        ("a million in Cyrillic", 1_000_000, (10, "cyrillic")),
+        ("a million in Chinese", 1_000_000, (10, "chinese")),
+        ("200,000 of 300 classes", 200_000, (300,)),
     ]:
         classifier, path = trained(*kind)
-        with serving(path, None) as (_, connection):
-            predicting(name, large, classifier, path, port=connection.port)
+        predicting(name, tables(rows, *kind), classifier.predict_proba, path)
+    classifier, path = trained()
+    predicting("a million, abstaining", tables(1_000_000), classifier.predict_or_abstain, path, precision=0.95)
+    predicting("a million, top 3", tables(1_000_000), classifier.predict_top, path, top_k=3)
+    inputs = [pl.DataFrame({"text": [text]}) for text in single_texts(9_900_000)]
+    predicting("one text of 10 MB", inputs, classifier.predict_proba, path)
 
 
 def formats():
     heading("predict a million tweets", "command")
+    classifier, path = trained()
     for ending in list(WRITERS)[1:]:
-        rows = 100_000 if ending == "xlsx" else 1_000_000
-        predicting(ending + " (100,000)" * (ending == "xlsx"), table(rows), *trained(), ending)
+        output = FOLDER / f"answers.{ending if ending in ('jsonl', 'json', 'xlsx') else 'csv'}"
+        name, inputs = (ending, tables(1_000_000)) if ending != "xlsx" else ("xlsx, 100,000", tables(100_000))
+        by_command = on_file("predict", path, ..., "-o", output, ending=ending)
+        report(name, inputs, on_texts(classifier.predict_proba), by_command)
+
+    def through_polars(workbook):
+        rows = pl.read_excel(workbook)
+        rows.with_columns(answer=pl.Series(classifier.predict(rows["text"]))).write_excel(output)
+
+    report("xlsx, against Polars", inputs, lambda rows: partial(through_polars, written(rows, "xlsx")), by_command)
 
 
 def tools():
     heading("tool", "command")
-    (classifier, path), output = trained(), FOLDER / "out"
+    (classifier, path), output, words = trained(), FOLDER / "out", FOLDER / "words"
+    vocabulary, sized = learn_corpus(table(300_000)["text"]).vocabulary.first(30_000), ["-o", output, "--max-size=2MB"]
+    for name, rows, function, arguments in [
+        ("train fast", 300_000, textjury.TextClassifier("fast").fit, ["train", ..., "-o", output, "-m", "fast"]),
+        ("train default", 300_000, textjury.TextClassifier().fit, ["train", ..., "-o", output]),
+        ("train within 2 MB", 100_000, textjury.TextClassifier(max_size="2MB").fit, ["train", ..., *sized]),
+        ("evaluate", 1_000_000, classifier.score, ["evaluate", path, ...]),
+        ("report", 1_000_000, partial(textjury.report, classifier), ["evaluate", path, ..., "--report", output]),
+        ("audit", 100_000, textjury.audit, ["audit", ..., "-o", FOLDER / "audit.csv"]),
+        ("compare", 50_000, partial(textjury.compare, models=["fast"]), ["compare", ..., "-m", "fast"]),
+        ("vocab", 1_000_000, lambda texts, _: learn_corpus(texts, n_jobs=-1), ["vocab", ..., "-o", words]),
+        (
+            "regions",
+            300_000,
+            lambda texts, _: region_vectors(encode(texts, vocabulary), "seq", 3, 1, 2),
+            ["regions", ..., "--vocab", words, "-o", output],
+        ),
+        (
+            "vectors learn",
+            30_000,
+            lambda texts, _: textjury.WordVectors.learn(texts),
+            ["vectors", "learn", ..., "-o", FOLDER / "words.vec"],
+        ),
+    ]:
+        report(f"{name}, {rows:,} rows", tables(rows), on_labelled(function), on_file(*arguments))
 
-    def labelled(name, size, call, *words):
-        report(
-            f"{name}, {size:,} rows",
-            [table(SMALL), table(size)],
-            lambda rows: seconds(call, rows["text"].to_list(), rows["label"].to_list()),
-            lambda rows: command(*(written(rows) if word is ... else word for word in words)),
-        )
+    def explaining(text):
+        return partial(classifier.explain, text)
 
-    for preset in ("fast", "default"):
-        labelled(
-            f"train {preset}", 100_000, textjury.TextClassifier(preset).fit, "train", ..., "-o", output, "-m", preset
-        )
-    labelled("evaluate", 1_000_000, classifier.score, "evaluate", path, ...)
-    labelled(
-        "report", 300_000, lambda *rows: textjury.report(classifier, *rows), "evaluate", path, ..., "--report", output
-    )
-    labelled("audit", 50_000, textjury.audit, "audit", ..., "-o", FOLDER / "audit.csv")
-    labelled("compare", 20_000, lambda *rows: textjury.compare(*rows, ["fast"]), "compare", ..., "-m", "fast")
-    report(
-        "explain, one text of 10 MB",
-        [table(SMALL)["text"][0], " ".join(table(120_000)["text"])],
-        lambda text: seconds(classifier.explain, text),
-        lambda text: command("explain", path, "-", "--json", stdin=text.encode()),
-    )
-    report(
-        "load and list phrases, 300 classes",
-        [path, trained(300)[1]],
-        lambda model: seconds(lambda: textjury.load(model).telling_phrases()),
-        lambda model: command("info", model),
-    )
+    def by_command(text):
+        return command("explain", path, "-", "--json", stdin=text.encode())
+
+    def over_http(text):
+        return posts(connection.port, "/explain", [{"text": text}])
+
+    report("explain, 10 MB", single_texts(10_000_000), explaining, by_command)
+    heading("tool", "HTTP")
+    with serving(path, None) as (_, connection):
+        report("explain, 100 kB", single_texts(100_000), explaining, over_http)
+
+
+def loading():
+    print("\n| classes | file, MB | `load` | `info` | `serve`, to its first answer |\n|" + " --- |" * 5)
+    for classes in (10, 300):
+        path = trained(classes)[1]
+        times = race([partial(textjury.load, path), command("info", path)])
+        start = time.perf_counter()
+        with serving(path, None, settle=0):
+            times = [*times, time.perf_counter() - start]
+        print(f"| {classes} | {path.stat().st_size / 1e6:.0f} |", " | ".join(f"{one:.2f}" for one in times), "|")
 
 
 def methods():
-    """The command and the server run one code path for every method, so here the yardstick is growth."""
-    print(
-        "\n| method | train: 1,000 rows, s | 10,000 rows, s | predict: 1,000 rows, s | 10,000 rows, s |\n|"
-        + " --- |" * 5
-    )
-    for name in [*METHODS, *PRESETS]:
-        if name in ("encoder", "best", "cnn-committee"):  # these take minutes, and are timed on real data
-            continue
-        method = METHODS.get(name)
-        spec = method(epochs=2) if method and method.slow else name
-        textjury.TextClassifier(spec).fit(*table(50)).predict(["a"])
-        fitting, answering = [], []
-        for texts, labels in (table(1_000), table(10_000)):
-            classifier = textjury.TextClassifier(spec)
-            fitting.append(timed(classifier.fit, texts, labels)[0])
-            answering.append(timed(classifier.predict, texts)[0])
-        print(f"| {name} |", " | ".join(f"{time:.2g}" for time in fitting + answering), "|", flush=True)
+    """Networks train for two epochs, and the encoder is the small one."""
+    models = {}
+    heading("train", "command")
+    for name in [*METHODS, "cnn-committee"]:
+        slow = name not in METHODS or METHODS[name].slow
+        settings = ["model=intfloat/e5-small-v2"] if name == "encoder" else ["epochs=2"] * slow
+        rows = 1_000 if name == "encoder" else 10_000 if slow else 100_000
+        classifier, path = textjury.TextClassifier(parse_model(name, settings)), FOLDER / f"{name}.jury"
+        by_command = on_file("train", ..., "-o", path, "-m", name, *(f"--set={setting}" for setting in settings))
+        classifier.fit(*table(50))  # loads libraries and kernels
+        report(f"`{name}`, {rows:,} rows", tables(rows, small=50), on_labelled(classifier.fit), by_command)
+        models[name] = classifier, path
+    heading("predict", "command", "HTTP")
+    for name, (classifier, path) in models.items():
+        sample = table(200_000)["text"].head(200 if name == "encoder" else 5_000)
+        rows = int(float(f"{1.5 * len(sample) / timed(classifier.predict, sample)[0]:.1g}"))  # a second or two of work
+        inputs = tables(min(rows, 1_000_000), small=2)
+        predicting(f"`{name}`, {inputs[-1].height:,} rows", inputs, classifier.predict_proba, path)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (predict, formats, tools, methods)}
+    parts = {part.__name__: part for part in (predict, formats, tools, loading, methods)}
     for part in sys.argv[1:] or parts:
         parts[part]()

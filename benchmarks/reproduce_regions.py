@@ -19,6 +19,7 @@ EXPERIMENTS = {
     "imdb/bow-cnn": Experiment("imdb", "bow-cnn", f"{REVIEWS} filters=1000 region=3"),
     "imdb/parallel-cnn": Experiment("imdb", "parallel-cnn", TWO_BRANCHES),
     "imdb/parallel-cnn+ngrams": Experiment("imdb", "parallel-cnn", f"{TWO_BRANCHES} ngrams=true"),
+    "imdb/parallel-cnn-even": Experiment("imdb", "parallel-cnn", f"{TWO_BRANCHES} rare_word_boost=0.1"),
     "20ng/bow-cnn": Experiment("20ng", "bow-cnn", "region=20 stride=2 units=3 filters=1000"),
     "imdb/lstm": Experiment("imdb", "lstm", REVIEW_LSTM),
     "20ng/lstm": Experiment("20ng", "lstm", "word_dropout=0.3 bayes_start=0.15"),

@@ -40,20 +40,20 @@ end
 
 
 @contextmanager
-def serving(model, workers):
+def serving(model, workers, settle=1):
     command = [sys.executable, "-m", "textjury", "serve", model, "--port", "0"]
     command += ["--workers", str(workers)] if workers else []
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             for line in server.stderr:
-                print(line, end="")
+                print(line, end="", file=sys.stderr)
                 if found := re.search(r"127\.0\.0\.1:(\d+)", line):
                     break
             else:
                 sys.exit("The server did not start.")
             connection = http.client.HTTPConnection("127.0.0.1", int(found[1]), timeout=120)
             send(connection, "/predict", {"text": ""})
-            time.sleep(1)  # for the other workers
+            time.sleep(settle)  # for the other workers
             yield server, connection
         finally:
             server.terminate()

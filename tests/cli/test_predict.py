@@ -82,3 +82,9 @@ def test_stopping_midway_keeps_the_earlier_file(spawn, model, tmp_path, stop, st
         assert b"Traceback" not in process.stderr.read()
     assert output.read_text() == "earlier"
     assert stop == signal.SIGKILL or list(tmp_path.iterdir()) == [output]
+
+
+@pytest.mark.parametrize("command", ["predict", "evaluate"])
+def test_the_device_reaches_the_model(cli, model, command):
+    Path("new.csv").write_text("subject,body,label\nInvoice,wrong again,billing\n")
+    assert "device must be" in cli(command, model, "new.csv", "--device", "tpu", status=1).err

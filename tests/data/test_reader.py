@@ -101,17 +101,35 @@ def test_every_form_gives_the_same_table(read, name):
         ("[" * 100_000, "a.json", "not valid JSON"),
         ("[1, 2]", "a.json", "no list of records"),
         (gzip.compress(CLEAN.encode())[:-9], "a.csv.gz", "damaged gzip"),
+        (gzip.compress(CLEAN.encode())[:10] + b"\xff" * 99, "a.csv.gz", "damaged gzip"),
+        ('{"text": "a"}\n{"text": "b"} {"text": "c"}\n{"text":\n"d"}\n', "a.jsonl", "line 2"),
+        (b'{"text": "a"}\n{"text": "\xff"}\n', "a.jsonl", "--encoding"),
+        (b'[{"text": "a"}' + b" " * 2**23 + b'\n, {"text": "\xff"}]', "a.json", "--encoding"),
+        ("[]", "a.json", "no list of records"),
         (SAME_TABLE["[table].parquet"][:-9], "a.parquet", "not a Parquet file"),
         (SAME_TABLE["book.xlsx"][:-99], "a.xlsx", "not a workbook"),
         ("", "a.csv", "is empty"),
         ("\n\n", "a.csv", "is empty"),
         (None, "missing.csv", "Cannot read .*missing.csv"),
     ],
-    ids=range(16),
+    ids=range(21),
 )
 def test_faults_are_named(read, content, name, message):
     with pytest.raises(InputError, match=message):
         read(content, name)
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
+@pytest.mark.parametrize("first", [{}, {"text": "a"}, {'say "it"': 1, "text": "a"}, {"field1": 1, "text": "a"}])
+def test_json_records_may_differ_in_their_keys(read, name, first):
+    records = [first, {"label": "x", "text": "b\nc"}, {"text": "d"}]
+    content = json.dumps(records, indent=1) if name == "a.json" else "\n".join(map(json.dumps, records))
+    found = read(content, name).to_dicts()
+    assert [{key: value for key, value in row.items() if value is not None} for row in found] == records
+
+
+def test_blank_lines_among_stray_quotes(read):
+    assert read('text\tlabel\r"open\tx\r\r \t \t\t\rclose"\ty', "a.tsv").rows() == [('"open', "x"), ('close"', "y")]
 
 
 def test_a_named_encoding(read):

@@ -1,3 +1,4 @@
+import joblib
 import numpy as np
 import pytest
 from sklearn.metrics import f1_score, recall_score
@@ -150,3 +151,12 @@ def test_progress_rises_to_one_for_each_member(topics):
     train(*topics(200, 3), progress=lambda name, fraction, note: seen.setdefault(name, []).append(fraction))
     assert len(seen) >= 3
     assert all(fractions == sorted(fractions) and fractions[-1] == 1 for fractions in seen.values())
+
+
+@pytest.mark.parametrize(("asked", "here"), [("cuda:3", "auto"), ("cpu", "cpu")])
+def test_a_model_from_a_cluster_needs_no_gpu_here(topics, asked, here):
+    class Elsewhere(joblib.parallel.ThreadingBackend):
+        supports_sharedmem = False
+
+    with joblib.parallel_config(backend=Elsewhere()):
+        assert train(*topics(60, 3), "fast", device=asked).device == here

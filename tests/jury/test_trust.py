@@ -109,3 +109,12 @@ def test_spans_are_offsets_into_the_original_text():
     assert classifier.explain(text, "sour").spans[0].weight == pytest.approx(-strongest.weight)
     assert classifier.explain("").spans == ()
     assert {label: phrases[0].split()[0] for label, phrases in classifier.telling_phrases().items()}["sour"] == "bitter"
+
+
+def test_a_huge_text_is_explained_in_a_few_readings(topics, monkeypatch):
+    monkeypatch.setattr("textjury.models.base._TOKENS_TO_EXPLAIN", 100)
+    texts, labels = topics(90, 3)
+    classifier, own = TextClassifier("multinomial-nb").fit(texts, labels), " ".join(texts[:1] * 5)
+    filler = "unheard " * 3 * len(own.split())
+    spans = classifier.explain(filler + own, labels[0]).spans
+    assert spans[0].weight > 0 and spans[0].start == len(filler)  # the last of four stretches

@@ -35,7 +35,7 @@ class Reader:
                 yield batch
         except UnicodeError:
             raise wrong_encoding(self.source, self.source.encoding) from None
-        except (gzip.BadGzipFile, isal_zlib.error, EOFError) as error:
+        except (gzip.BadGzipFile, isal_zlib.error, EOFError) as error:  # type: ignore[misc]  # a slip in its stubs
             raise InputError(f"{self.source} is a damaged gzip file ({error}).") from None
         except OSError as error:
             raise InputError(f"Cannot read {error.filename or self.source}: {error.strerror or error}.") from None

@@ -90,8 +90,8 @@ def train(
         draft, cost = budget.fit_within(
             most_bytes, record(draft), draft, trial, examiner, corpus.take(last).texts, last
         )
-    # The GPUs of a cluster need not be on this machine.
-    return Model(record(draft, cost), draft.arrays(), device if joblib_is_local() else "auto")
+    here = device if joblib_is_local() or device == "cpu" else "auto"  # a cluster's GPUs need not be on this machine
+    return Model(record(draft, cost), draft.arrays(), here)
 
 
 def _seat(

@@ -101,3 +101,11 @@ def test_the_missing_extra_is_named(sentences, monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(MissingExtraError, match="pretrained"):
         TextClassifier("best").fit(*sentences(6))
+
+
+@pytest.mark.parametrize("cached", [None, "config.json"])
+def test_only_a_first_download_is_announced(hub, cached, caplog, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, revision: cached)
+    with caplog.at_level("INFO", "textjury"):
+        source.find("owner/tiny", None)
+    assert ("Downloading the encoder owner/tiny" in caplog.text) == (cached is None)
