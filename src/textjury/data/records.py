@@ -67,7 +67,7 @@ class _AnyObject(msgspec.Struct, gc=False):
     pass
 
 
-def _split_document(document: bytes) -> list[Any]:
+def _split_document(document: bytearray) -> list[Any]:
     """A document's records. Those of a plain list stay as bytes, which take less time and memory than dictionaries."""
     with suppress(msgspec.DecodeError):
         msgspec.json.decode(document, type=list[_AnyObject])

@@ -103,8 +103,11 @@ class TextBlocks:
     def read_line(self) -> bytes:
         return _utf8(self._stream.readline(MAX_TEXT_BYTES + 1))
 
-    def read_whole(self) -> bytes:
-        return self._first + _utf8(self._stream.read())
+    def read_whole(self) -> bytearray:
+        whole = bytearray(self._first)  # it grows in place, so the text is never in memory twice
+        while block := self._read_block():
+            whole += block
+        return whole
 
     def _read_block(self) -> bytes:
         if self._ended:  # reading on would make someone at a terminal press Ctrl-D again
