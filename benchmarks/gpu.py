@@ -1,10 +1,11 @@
-"""Networks on a GPU, as Markdown tables: an epoch beside stock PyTorch, then whole trainings beside the CPU's.
+"""Networks on a GPU, as Markdown tables: an epoch beside the CPU and stock PyTorch, or whole trainings.
 
 python benchmarks/gpu.py epochs DATA_FOLDER/imdb
-python benchmarks/gpu.py models DATA_FOLDER/trec seq-cnn lstm best
+python benchmarks/gpu.py models DATA_FOLDER/banking77 lstm best
 """
 
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,21 +22,32 @@ PEERS = {"seq-cnn": stock.SeqCNN, "lstm": stock.LSTM, "lstm-last": lambda: stock
 
 def epochs(folder, *names):
     texts, y, _, _ = read_set(folder)
-    data = learn_corpus(texts), y, np.arange(len(y)), "cuda"
-    print("| one epoch, s | textjury | stock PyTorch |\n| --- | --- | --- |")
-    for name in names or PEERS:  # cuDNN plans each new shape, so the better of two epochs counts
-        ours = min(stock.own_epoch(parse_model(name, ["epochs=1"]), *data) for _ in range(2))
-        theirs = min(stock.stock_epoch(PEERS[name](), *data) for _ in range(2))
-        print(f"| `{name}` | {ours:.1f} | {theirs:.1f} |", flush=True)
+    corpus, rows = learn_corpus(texts), np.arange(len(y))
+    print("| one epoch, s | 2 CPU cores | GPU | GPU, `batch_size=128` | stock PyTorch, GPU |\n|" + " --- |" * 5)
+    for name in names or [*PEERS, "mlp", "dpcnn"]:
+
+        def ours(device, *settings, name=name):
+            method = parse_model(name, ["epochs=1", *settings])
+            return partial(stock.own_epoch, method, corpus, y, device=device, threads=2)
+
+        larger = ours("cuda", "batch_size=128") if name != "seq-cnn" else None
+        peer = partial(stock.stock_epoch, PEERS[name](), corpus, y, device="cuda") if name in PEERS else None
+        cells = [f"{_warm(epoch, rows):.1f}" if epoch else "" for epoch in (ours("cpu"), ours("cuda"), larger, peer)]
+        print(f"| `{name}` |", " | ".join(cells), "|", flush=True)
+
+
+def _warm(epoch, rows):
+    epoch(rows[:1280])  # loads the kernels
+    return epoch(rows)
 
 
 def models(folder, *names):
     texts, y, test_texts, test_y = read_set(folder)
-    print("| model | GPU: score | training, s | texts/s | CPU: score | training, s | texts/s |\n|" + " --- |" * 7)
+    print("| model | GPU: score | training, s | texts/s | 2 cores: score | training, s | texts/s |\n|" + " --- |" * 7)
     for name in names:
         cells = []
         for device in ("cuda", "cpu"):
-            classifier = TextClassifier(parse_model(name), device=device)
+            classifier = TextClassifier(parse_model(name), n_jobs=2, device=device)
             classifier.fit(texts[:100], y[:100]).predict(texts[:100])  # loads the kernels
             seconds = timed(classifier.fit, texts, y)[0]
             predicting, score = min(timed(classifier.score, test_texts, test_y) for _ in range(2))

@@ -37,7 +37,8 @@ def test_what_a_gpu_trains_answers_alike_on_a_cpu(model, topics, tmp_path):
     assert trained.score(texts[500:], labels[500:]) > 0.9
 
     trained.save(tmp_path / "model.jury")
-    on_cpu, asked = textjury.load(tmp_path / "model.jury", device="cpu"), [*texts[500:], *ODD_TEXTS, " ".join(texts)]
+    long_text = " ".join(texts * 12)  # more words than cuDNN takes in one sequence
+    on_cpu, asked = textjury.load(tmp_path / "model.jury", device="cpu"), [*texts[500:], *ODD_TEXTS, long_text]
     before, expected = gpu_allocations(), on_cpu.predict_proba(asked)
     assert gpu_allocations() == before
     np.testing.assert_allclose(trained.predict_proba(asked), expected, atol=5e-3)

@@ -30,4 +30,8 @@ def test_an_import_in_the_catalog_makes_a_method_public(tmp_path):
     (package / "models" / "novel.py").write_text(NEW_METHOD)
     catalog, last = package / "models" / "catalog.py", "from textjury.models.region_cnn"
     catalog.write_text(catalog.read_text().replace(last, f"from textjury.models.novel import Novel\n{last}"))
-    subprocess.run([sys.executable, "-c", USE], env=os.environ | {"PYTHONPATH": str(tmp_path)}, check=True)
+    subprocess.run(
+        [sys.executable, "-c", USE],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])},
+        check=True,
+    )

@@ -10,7 +10,7 @@ from textjury.runtime.errors import InputError, ModelFileError
 from textjury.runtime.spec import Count, Positive, Spec
 from textjury.text.cleaning import Cleaner, cleaning_lists
 from textjury.text.corpus import Corpus
-from textjury.text.ragged import ranges
+from textjury.text.ragged import distinct_in_runs, ranges
 from textjury.text.vocabulary import Vocabulary
 
 Language = Annotated[str, Meta(pattern="^[a-z]{2,3}$")]
@@ -57,8 +57,8 @@ class Preprocessing(Spec, frozen=True):
         tokens, origins = _rewrite(corpus.tokens, pieces, sizes)
         counts = np.bincount(tokens, minlength=len(distinct))
         if self.rare_words:
-            texts = np.repeat(np.arange(len(corpus)), corpus.lengths)[origins]
-            spread = np.bincount(np.unique(texts * len(distinct) + tokens) % len(distinct), minlength=len(distinct))
+            lengths = np.diff(np.searchsorted(origins, corpus.offsets))
+            spread = np.bincount(distinct_in_runs(tokens, lengths, len(distinct))[1], minlength=len(distinct))
             wanted = spread >= len(corpus) / (self.rare_words * classes)
         else:
             wanted = np.isin(np.arange(len(distinct)), pieces[: sizes[:known].sum()])

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from textjury.models.neural.recurrence import Schedule, run_lstm, run_stock_lstm
+from textjury.models.neural import stock_lstm
+from textjury.models.neural.recurrence import Schedule, run_lstm
 
 LENGTHS = np.array([7, 0, 23, 1, 12, 12, 5, 9, 30])
 
@@ -17,11 +18,13 @@ def problem(units, gates):
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 3e-2)])
 @pytest.mark.parametrize(("units", "gates", "chop"), [(64, 2, 5), (5, 2, None), (32, 4, None), (33, 4, 4)])
-def test_the_hand_written_passes_match_autograd(units, gates, chop, dtype, tolerance):
+@pytest.mark.parametrize("block", [20, 10_000])
+def test_the_hand_written_passes_match_autograd(units, gates, chop, dtype, tolerance, block, monkeypatch):
+    monkeypatch.setattr(stock_lstm, "_MOST_SLOTS", block)
     inputs, which, recurrent = problem(units, gates)
     schedule = Schedule.of(LENGTHS, chop, backward=False)
     fused = run_lstm(inputs, which, recurrent.to(dtype), schedule)[: len(which)].float()
-    plain = run_stock_lstm(inputs, which[np.argsort(schedule.slots)], recurrent, schedule.bounds)
+    plain = stock_lstm.run_stock_lstm(inputs, which[np.argsort(schedule.slots)], recurrent, schedule.bounds)
     direction = torch.randn(plain.shape, generator=torch.Generator().manual_seed(1))
     results = [(hidden, *torch.autograd.grad(hidden, [inputs, recurrent], direction)) for hidden in (fused, plain)]
     for ours, expected in zip(*results, strict=True):

@@ -40,10 +40,11 @@ def _openmp() -> ThreadpoolController:
 def single_threaded() -> Iterator[None]:
     """Keep PyTorch on the calling thread, and leave its setting for other threads alone.
 
-    Its own threads would change the order of sums with their number, and hang after a fork.
+    Its own threads would change the order of sums with their number, and hang after a fork. On a GPU, handing
+    each backward pass to another thread would cost a fifth of a step.
     """
     torch.get_num_threads()  # a thread's first call resets the limit
-    with _openmp().limit(limits=1):
+    with _openmp().limit(limits=1), torch.autograd.set_multithreading_enabled(False):
         yield
 
 

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from textjury.models.neural.layers import Batch, Dense, Network, Table, Weights
+from textjury.text.ragged import distinct_in_runs
 
 if TYPE_CHECKING:
     from textjury.models.neural.methods import MLP
@@ -25,8 +26,7 @@ class Perceptron(Network):
 
     def forward(self, batch: Batch) -> Tensor:
         rows, which = self.table(batch)
-        texts = np.repeat(np.arange(len(batch.lengths)), batch.lengths)
-        texts, words = np.divmod(np.unique(texts * len(rows) + which), len(rows))
+        texts, words = distinct_in_runs(which, batch.lengths, len(rows))
         sizes = np.bincount(texts, minlength=len(batch.lengths))
         sums = functional.embedding_bag(batch.tensor(words), rows, batch.tensor(np.cumsum(sizes) - sizes), mode="sum")
         values = sums * batch.tensor(np.maximum(sizes, 1)[:, None]).rsqrt() + self.bias.weight

@@ -12,9 +12,8 @@ from textjury.models.neural import lstm_kernels
 from textjury.models.neural.bfloat import LANES
 from textjury.models.neural.hardware import shared_with_kernels
 from textjury.models.neural.layers import rounded_up
+from textjury.models.neural.stock_lstm import run_stock_lstm
 from textjury.text.ragged import ranges
-
-_WIDE_OPEN = 30.0  # its sigmoid is 1 in float32
 
 
 @dataclass(frozen=True)
@@ -57,39 +56,6 @@ def run_lstm(inputs: Tensor, which: np.ndarray, recurrent: Tensor, schedule: Sch
         recurrent = functional.pad(recurrent.unflatten(1, (-1, units)), (0, spare, 0, 0, 0, spare)).flatten(1)
     hidden = _FusedLSTM.apply(inputs, words, recurrent, schedule.bounds)
     return hidden[:, :units] if spare else hidden
-
-
-def run_stock_lstm(inputs: Tensor, words: np.ndarray, recurrent: Tensor, bounds: np.ndarray) -> Tensor:
-    """The same through PyTorch's LSTM, which on a GPU is cuDNN's. A schedule is what it calls a packed sequence.
-
-    Its input weights only put the gates in its own order. A gate that is absent is held open by its bias.
-    """
-    units, width = recurrent.shape
-    if not len(words):
-        return inputs[:0, :units].to(recurrent) @ recurrent[:, :units]  # no rows, but part of the graph
-    choice = torch.eye(4 * units, width, device=inputs.device).unflatten(0, (4, units))
-    choice = torch.cat([choice[gate] for gate in (2, 0, 1, 3)])  # from f, u, i, o to i, f, u, o
-    bias = _WIDE_OPEN * (1 - choice.sum(dim=1))
-    weights = [choice, choice @ recurrent.float().T, bias, torch.zeros_like(bias)]
-    flat = torch.cat([weight.flatten() for weight in weights])  # cuDNN wants them in one block
-    weights = [
-        part.view_as(weight) for part, weight in zip(flat.split([*map(Tensor.numel, weights)]), weights, strict=True)
-    ]
-
-    steps, sizes = inputs[torch.as_tensor(words, device=inputs.device)], torch.from_numpy(np.diff(bounds))
-    start = steps.new_zeros(1, int(sizes[0]), units)
-    hidden, _, _ = torch.lstm(
-        steps,
-        sizes,
-        (start, start),
-        weights,
-        True,
-        num_layers=1,
-        dropout=0,
-        train=flat.requires_grad,
-        bidirectional=False,
-    )
-    return hidden.to(recurrent)
 
 
 def _panels(matrix: Tensor) -> np.ndarray:
