@@ -1,8 +1,9 @@
 from collections import Counter
 
 import numpy as np
+import pytest
 
-from textjury.text.bags import Bags
+from textjury.text.bags import BINARY, LOG, UNDAMPED, Tallies
 from textjury.text.duplicates import duplicate_groups
 from textjury.text.encoding import encode, learn_corpus
 from textjury.text.key_table import KeyTable
@@ -37,14 +38,17 @@ def test_key_table_agrees_with_a_dict():
     assert table.find(asked).tolist() == [expected.get(key, -1) for key in range(40_000)]
 
 
-def test_bags_agree_with_a_counter():
-    numbers = np.random.default_rng(0).integers(-1, 3000, 9000).astype(np.int32)
-    offsets = np.array([0, 0, 5, 8000, 9000])
-    bags = Bags.counted(numbers, offsets)
+@pytest.mark.parametrize(("damping", "damp"), [(UNDAMPED, float), (BINARY, np.sign), (LOG, lambda n: 1 + np.log(n))])
+def test_bags_agree_with_a_counter(damping, damp):
+    numbers = (np.random.default_rng(0).zipf(1.2, 9000) % 3000 - 2).astype(np.int32)
+    offsets, tallies = np.array([0, 0, 5, 8000, 9000]), Tallies()
+    tallies.bags(numbers % 10, offsets, 10)
+    bags = tallies.bags(numbers, offsets, 3000, damping)
     for row in range(4):
         own = slice(bags.offsets[row], bags.offsets[row + 1])
         expected = Counter(n for n in numbers[offsets[row] : offsets[row + 1]].tolist() if n >= 0)
-        assert dict(zip(bags.features[own].tolist(), bags.values[own].tolist(), strict=True)) == expected
+        assert bags.features[own].tolist() == list(expected)
+        np.testing.assert_allclose(bags.values[own], list(map(damp, expected.values())), 1e-6)
 
 
 def test_equal_word_ngrams_and_no_others_share_a_key():

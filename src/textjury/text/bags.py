@@ -1,11 +1,16 @@
 """Texts as bags of numbered features."""
 
+import threading
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from textjury.runtime.jit import kernel
+from textjury.runtime.jit import helper, kernel
+
+BINARY, LOG, UNDAMPED = range(3)  # a count becomes 1, or 1 + log(count), or stays
+
+_LOGS = 1 + np.log(np.arange(256, dtype=np.float32).clip(1))
 
 
 class Bags(NamedTuple):
@@ -14,13 +19,6 @@ class Bags(NamedTuple):
     offsets: np.ndarray  # int64
     features: np.ndarray  # int32
     values: np.ndarray  # float32
-
-    @classmethod
-    def counted(cls, numbers: np.ndarray, offsets: np.ndarray) -> "Bags":
-        """How often each number occurs in each row. Negative numbers are left out."""
-        bags = cls(np.empty_like(offsets), np.empty_like(numbers), np.empty(len(numbers), np.float32))
-        size = _count(numbers, offsets, *bags)
-        return cls(bags.offsets, bags.features[:size], bags.values[:size])
 
     @classmethod
     def stacked(cls, parts: Iterable["Bags"], room: int) -> "Bags":
@@ -47,34 +45,50 @@ class Bags(NamedTuple):
         return Bags(self.offsets, self.features[:size], self.values[:size])
 
 
+class Tallies(threading.local):
+    """Each thread's zeros for `count`, which leaves them as it found them. Making them anew would cost more than it."""
+
+    _zeros = np.zeros(0, np.int32)
+
+    def below(self, bound: int) -> np.ndarray:
+        if len(self._zeros) < bound:
+            self._zeros = np.zeros(bound + bound // 4, np.int32)
+        return self._zeros
+
+    def bags(self, numbers: np.ndarray, offsets: np.ndarray, bound: int, damping: int = UNDAMPED) -> Bags:
+        return Bags(*count(numbers, offsets, self.below(bound), damping))
+
+
 @kernel
-def _count(
-    numbers: np.ndarray, offsets: np.ndarray, new_offsets: np.ndarray, features: np.ndarray, counts: np.ndarray
-) -> int:
-    # A small hash table of places in `features`, which stays in the cache. Places of earlier rows count as free.
-    # Whether a number is negative, or new, cannot be predicted, so neither is a branch.
-    longest = 0
-    for row in range(len(offsets) - 1):
-        longest = max(longest, offsets[row + 1] - offsets[row])
-    places = np.zeros(min(16 * longest, 2 * longest + 8192), np.int32)
+def count(
+    numbers: np.ndarray, offsets: np.ndarray, tallies: np.ndarray, damping: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The parts of `Bags`: how often each number occurs in each row. Negative numbers are left out."""
+    new_offsets = np.empty(len(offsets), np.int64)
+    features, values = np.empty(len(numbers), np.int32), np.empty(len(numbers), np.float32)
     size = 0
     for row in range(len(offsets) - 1):
         first = end = new_offsets[row] = size
+        # Whether a number is negative, or new, cannot be predicted, so neither is a branch.
         for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            features[np.uint64(end)], counts[np.uint64(end)] = numbers[at], 0
+            features[np.uint64(end)] = numbers[at]
             end += numbers[at] >= 0
-        slots = np.uint64(min(len(places), 8192 + 4 * (end - first)))
         for at in range(np.uint64(first), np.uint64(end)):
-            number = features[at]
-            slot = np.uint64(np.uint32(number * 0x9E3779B1)) * slots >> np.uint64(32)
-            while (places[slot] > first) & (features[np.uint64(max(places[slot] - 1, 0))] != number):
-                slot = (slot + np.uint64(1)) % slots
-            new = places[slot] <= first
-            place = np.uint64(size if new else places[slot] - 1)
-            features[place], counts[place], places[slot] = number, counts[place] + np.float32(1), place + np.uint64(1)
-            size += new
+            number = features[np.uint64(size)] = np.uint32(features[at])
+            size += tallies[number] == 0
+            tallies[number] += 1
+        for at in range(np.uint64(first), np.uint64(size)):
+            number = np.uint32(features[at])
+            values[at], tallies[number] = _damped(np.uint32(tallies[number]), damping), 0
     new_offsets[len(offsets) - 1] = size
-    return size
+    return new_offsets, features[:size], values[:size]
+
+
+@helper
+def _damped(times: int, damping: int) -> np.float32:
+    if damping == LOG:
+        return _LOGS[times] if times < len(_LOGS) else np.float32(1) + np.log(np.float32(times))
+    return np.float32(1 if damping == BINARY else times)
 
 
 @kernel

@@ -34,9 +34,14 @@ class Corpus:
     def lengths(self) -> np.ndarray:
         return self.offsets[1:] - self.offsets[:-1]
 
+    @property
+    def distinct_words(self) -> int:
+        """Known or not. Every token is below it."""
+        return len(self.vocabulary.spellings.bounds) + len(self.unknown.bounds) - 2
+
     def word_counts(self) -> np.ndarray:
         """How often each word occurs, known or not."""
-        counts = np.zeros(len(self.vocabulary) + len(self.unknown), np.int32)
+        counts = np.zeros(self.distinct_words, np.int32)
         tally(self.tokens, counts)
         return counts
 
@@ -45,10 +50,7 @@ class Corpus:
         return [self.vocabulary.spellings[t] if t < known else self.unknown[t - known] for t in tokens.tolist()]
 
     def spellings(self, tokens: np.ndarray) -> Spellings:
-        numbers = tokens.astype(np.int64)
-        if not len(numbers) or numbers.min() >= len(self.vocabulary):
-            return self.unknown.take(numbers - len(self.vocabulary))
-        return Spellings.joined([self.vocabulary.spellings, self.unknown]).take(numbers)
+        return self.vocabulary.spellings.take(tokens.astype(np.int64), self.unknown)
 
     def parts(self, tokens: int) -> Iterator["Corpus"]:
         """Consecutive runs of texts with about so many tokens."""

@@ -34,25 +34,23 @@ class KeyTable:
 
     def find(self, keys: np.ndarray) -> np.ndarray:
         """int32: each key's number, or -1."""
-        numbers = np.empty(len(keys), np.int32)
-        _find(self._buckets, keys, numbers)
-        return numbers
+        return find(self.buckets, keys)
 
     def add(self, keys: np.ndarray) -> np.ndarray:
         """int32: each key's number, old or new."""
         if self._count + len(keys) > len(self._keys):
             self._build(self.keys, 2 * self._count + len(keys))
         numbers = np.empty(len(keys), np.int32)
-        self._count = _add(self._buckets, keys, numbers, self._keys, self._count, False)
+        self._count = _add(self.buckets, keys, numbers, self._keys, self._count, False)
         return numbers
 
     def _build(self, keys: np.ndarray, capacity: int) -> None:
-        self._buckets = aligned_zeros((capacity // _KEYS_PER_BUCKET + 1) * _BUCKET, np.int32)
+        self.buckets = aligned_zeros((capacity // _KEYS_PER_BUCKET + 1) * _BUCKET, np.int32)
         self._keys = np.empty(capacity, keys.dtype)
         self._count = len(keys)
         if len(keys):
             self._keys[: len(keys)] = keys
-            _add(self._buckets, self.keys, np.empty(len(keys), np.int32), self._keys, 0, True)
+            _add(self.buckets, self.keys, np.empty(len(keys), np.int32), self._keys, 0, True)
 
 
 @helper
@@ -86,9 +84,22 @@ def _search(buckets: np.ndarray, keys: np.ndarray, place: int) -> tuple[int, np.
 
 
 @kernel
-def _find(buckets: np.ndarray, keys: np.ndarray, numbers: np.ndarray) -> None:
+def find(buckets: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    numbers = np.empty(len(keys), np.int32)
     for place in range(len(keys)):
         numbers[place] = _search(buckets, keys, place)[0]
+    return numbers
+
+
+@kernel
+def number_distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct keys. Returns each one's number, and where each number first occurs."""
+    numbers, known = np.empty(len(keys), np.int32), np.empty(len(keys), keys.dtype)
+    buckets = np.zeros((len(keys) // _KEYS_PER_BUCKET + 1) * _BUCKET, np.int32)
+    first_places = np.empty(_add(buckets, keys, numbers, known, np.int64(0), np.bool_(0)), np.int64)
+    for place in range(len(numbers) - 1, -1, -1):
+        first_places[numbers[place]] = place
+    return numbers, first_places
 
 
 @kernel

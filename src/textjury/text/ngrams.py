@@ -17,25 +17,22 @@ def word_ngrams(corpus: Corpus, shortest: int, longest: int) -> tuple[np.ndarray
 
     An n-gram may reach back past the start of its text, which tells a model how the text opens.
     """
-    per_token = longest - shortest + 1
-    keys = np.empty(len(corpus.tokens) * per_token, np.uint32)
-    _word_keys(corpus.tokens, corpus.offsets, len(corpus.vocabulary), shortest, longest, keys)
-    return keys, corpus.offsets * per_token
+    return word_keys(corpus.tokens, corpus.offsets, len(corpus.vocabulary), shortest, longest)
 
 
 def char_ngrams(words: Spellings, shortest: int, longest: int) -> tuple[np.ndarray, np.ndarray]:
     """Keys, and where each word's start. A word has a space on either side, as in scikit-learn's `char_wb`."""
-    keys = np.empty((int(words.bounds[-1]) + 2 * len(words)) * (longest - shortest + 1) + 1, np.uint32)
-    offsets = np.empty(len(words) + 1, np.int64)
-    _char_keys(words.data, words.bounds, shortest, longest, keys, offsets)
-    return keys[: offsets[-1]], offsets
+    return char_keys(words.data, words.bounds, shortest, longest)
 
 
 @kernel
-def _word_keys(
-    tokens: np.ndarray, offsets: np.ndarray, known: int, shortest: int, longest: int, keys: np.ndarray
-) -> None:
+def word_keys(
+    tokens: np.ndarray, offsets: np.ndarray, known: int, shortest: int, longest: int
+) -> tuple[np.ndarray, np.ndarray]:
     per_token = longest - shortest + 1
+    keys, key_offsets = np.empty(len(tokens) * per_token, np.uint32), np.empty(len(offsets), np.int64)
+    for text in range(len(offsets)):
+        key_offsets[text] = offsets[text] * per_token
     states = np.empty(min(len(tokens), 1024), np.uint64)
     for text in range(len(offsets) - 1):
         for start in range(offsets[text], offsets[text + 1], 1024):
@@ -53,12 +50,13 @@ def _word_keys(
                     states[place] = scramble(states[place] + np.uint64(word))
                 for place in range(count if back + 1 >= shortest else 0):
                     keys[np.uint64((start + place) * per_token + back + 1 - shortest)] = states[place]
+    return keys, key_offsets
 
 
 @kernel
-def _char_keys(
-    data: np.ndarray, bounds: np.ndarray, shortest: int, longest: int, keys: np.ndarray, offsets: np.ndarray
-) -> None:
+def char_keys(data: np.ndarray, bounds: np.ndarray, shortest: int, longest: int) -> tuple[np.ndarray, np.ndarray]:
+    keys = np.empty((bounds[len(bounds) - 1] + 2 * len(bounds)) * (longest - shortest + 1), np.uint32)
+    offsets = np.empty(len(bounds), np.int64)
     count = 0
     states = np.zeros(longest + 1, np.uint64)  # of the n-grams that end at the latest character, by length
     for word in range(len(bounds) - 1):
@@ -74,3 +72,4 @@ def _char_keys(
                 keys[count] = states[length]
                 count += length >= shortest
     offsets[len(bounds) - 1] = count
+    return keys[:count], offsets

@@ -37,21 +37,22 @@ class Spellings:
     def __getitem__(self, number: int) -> str:
         return self.data[self.bounds[number] : self.bounds[number + 1]].tobytes().decode(errors="replace")
 
-    def take(self, numbers: np.ndarray) -> "Spellings":
-        return Spellings(*_take(self.data, self.bounds, numbers))
+    def take(self, numbers: np.ndarray, more: "Spellings | None" = None) -> "Spellings":
+        """Numbers past these words go on into `more`."""
+        more = more or self
+        return Spellings(*take(self.data, self.bounds, more.data, more.bounds, numbers))
 
     def are_words(self) -> np.ndarray:
         """bool: False for ASCII punctuation."""
         return ~np.isin(self.data[self.bounds[:-1]], list(string.punctuation.encode()))
 
     def hashes(self) -> np.ndarray:
-        hashes = np.empty(len(self), np.uint64)
-        _hash(self.data, self.bounds, hashes)
-        return hashes
+        return hash_words(self.data, self.bounds)
 
 
 @kernel
-def _hash(data: np.ndarray, bounds: np.ndarray, hashes: np.ndarray) -> None:
+def hash_words(data: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    hashes = np.empty(len(bounds) - 1, np.uint64)
     for word in range(len(hashes)):
         at, left = bounds[word], bounds[word + 1] - bounds[word]
         state = np.uint64(0)
@@ -59,17 +60,26 @@ def _hash(data: np.ndarray, bounds: np.ndarray, hashes: np.ndarray) -> None:
             state = scramble(state ^ load_eight_bytes(data, at))
             at, left = at + 8, left - 8
         hashes[word] = scramble(state ^ load_eight_bytes(data, at) << np.uint64(64 - 8 * max(left, 1)))
+    return hashes
 
 
 @kernel
-def _take(data: np.ndarray, bounds: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    new_bounds = np.empty(len(numbers) + 1, np.int32)
+def take(
+    data: np.ndarray, bounds: np.ndarray, more_data: np.ndarray, more_bounds: np.ndarray, numbers: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    known, new_bounds = len(bounds) - 1, np.empty(len(numbers) + 1, np.int32)
     new_bounds[0] = 0
     for place in range(len(numbers)):
-        new_bounds[place + 1] = new_bounds[place] + bounds[numbers[place] + 1] - bounds[numbers[place]]
-    taken = np.empty(new_bounds[-1] + SLACK, np.uint8)
+        word = numbers[place]
+        if word < known:
+            size = bounds[word + 1] - bounds[word]
+        else:
+            size = more_bounds[word - known + 1] - more_bounds[word - known]
+        new_bounds[place + 1] = new_bounds[place] + size
+    taken = np.empty(new_bounds[len(numbers)] + SLACK, np.uint8)
     for place in range(len(numbers)):
-        shift = bounds[numbers[place]] - new_bounds[place]
+        word = numbers[place]
+        shift = (bounds[word] if word < known else more_bounds[word - known]) - new_bounds[place]
         for at in range(new_bounds[place], new_bounds[place + 1]):
-            taken[at] = data[at + shift]
+            taken[at] = data[at + shift] if word < known else more_data[at + shift]
     return taken, new_bounds

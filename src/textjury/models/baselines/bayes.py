@@ -51,4 +51,4 @@ class BayesMember(Member):
 
     def scores(self, corpus: Corpus) -> np.ndarray:
         # Naive Bayes grows too sure with length. Scaling a text's scores alike changes none of its verdicts.
-        return (self._count(corpus) @ self._table + self._bias) * length_factors(corpus)[:, None]
+        return (self._count(corpus) @ self._table + self._bias) * length_factors(corpus.offsets)[:, None]

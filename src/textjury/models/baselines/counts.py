@@ -10,7 +10,7 @@ from textjury.models.baselines.methods import Baseline
 from textjury.models.linear.features import count_ngrams
 from textjury.runtime.arrays import Arrays, checked
 from textjury.runtime.limits import TABLE_BUDGET_BYTES
-from textjury.text.bags import Bags
+from textjury.text.bags import Bags, Tallies
 from textjury.text.corpus import Corpus
 from textjury.text.key_table import KeyTable
 
@@ -24,10 +24,10 @@ class Counter:
 
     def __init__(self, spec: Baseline, arrays: Arrays) -> None:
         self._ngrams, self._table = spec.features, KeyTable(checked(arrays, "keys", np.uint32, None))
-        self.features = len(self._table)
+        self.features, self._tallies = len(self._table), Tallies()
 
     def __call__(self, corpus: Corpus) -> scipy.sparse.csr_array:
-        return as_matrix(self._ngrams.of_words(corpus, self._table.find), self.features)
+        return as_matrix(self._ngrams.of_words(corpus, self._table, self._tallies), self.features)
 
 
 class CountLearner(Learner):

@@ -6,6 +6,7 @@ from textjury.models.base import Learner, Member, Method, Task
 from textjury.models.linear.features import NgramLength, Ngrams
 from textjury.runtime.arrays import Arrays
 from textjury.runtime.spec import Count, Positive
+from textjury.text.bags import BINARY, LOG, UNDAMPED
 from textjury.text.vocabulary import Vocabulary
 
 
@@ -15,7 +16,7 @@ class Baseline(Method, frozen=True, kw_only=True):
 
     @property
     def features(self) -> Ngrams:
-        return Ngrams(False, 1, self.longest_ngram, "log")
+        return Ngrams(False, 1, self.longest_ngram, LOG)
 
 
 class NaiveBayes(Baseline, frozen=True, kw_only=True):
@@ -25,7 +26,7 @@ class NaiveBayes(Baseline, frozen=True, kw_only=True):
 
     @property
     def features(self) -> Ngrams:
-        return Ngrams(False, 1, self.longest_ngram, "binary" if self.binary else "none")
+        return Ngrams(False, 1, self.longest_ngram, BINARY if self.binary else UNDAMPED)
 
     def learner(self, task: Task) -> Learner:
         from textjury.models.baselines.bayes import BayesLearner

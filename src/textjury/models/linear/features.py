@@ -8,12 +8,13 @@ Character n-grams are counted word by word, so that their weights can later be s
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from msgspec import Meta
 
-from textjury.text.bags import Bags, tally
+from textjury.runtime.jit import kernel
+from textjury.text.bags import Bags, Tallies, tally
 from textjury.text.corpus import Corpus
 from textjury.text.key_table import KeyTable
 from textjury.text.ngrams import char_ngrams, word_ngrams
@@ -29,23 +30,21 @@ class Ngrams(NamedTuple):
     characters: bool
     shortest: int
     longest: int
-    damping: Literal["binary", "log", "none"]  # a count becomes 1, or 1 + log(count), or stays
+    damping: int  # BINARY, LOG or UNDAMPED
 
-    def damp(self, bags: Bags) -> Bags:
-        if self.damping == "binary":
-            bags.values.fill(1)
-        elif self.damping == "log":
-            np.add(np.log(bags.values, out=bags.values), 1, out=bags.values)
-        return bags
-
-    def of_words(self, corpus: Corpus, number: Callable[[np.ndarray], np.ndarray]) -> Bags:
-        """Damped counts of word n-grams, whose keys `number` turns into features."""
+    def of_words(self, corpus: Corpus, table: KeyTable, tallies: Tallies, learn: bool = False) -> Bags:
+        """Damped counts of the word n-grams in `table`. With `learn`, new ones join it."""
         keys, offsets = word_ngrams(corpus, self.shortest, self.longest)
-        return self.damp(Bags.counted(number(keys), offsets))
+        numbers = table.add(keys) if learn else table.find(keys)
+        return tallies.bags(numbers, offsets, len(table), self.damping)
 
 
-def length_factors(corpus: Corpus) -> np.ndarray:
-    return (corpus.lengths + 1).astype(np.float32) ** np.float32(-0.5)
+@kernel
+def length_factors(offsets: np.ndarray) -> np.ndarray:
+    factors = np.empty(len(offsets) - 1, np.float32)
+    for text in range(len(factors)):
+        factors[text] = 1 / np.sqrt(offsets[text + 1] - offsets[text] + 1)
+    return factors
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ def count_ngrams(
 
 def _count_all(corpus: Corpus, ngrams: Ngrams, check: Callable[[], None]) -> tuple[Bags, np.ndarray]:
     table = KeyTable(np.empty(0, np.uint32), room=min(len(corpus.tokens), 2**23) // 4)
-    room = len(corpus.tokens) * (ngrams.longest - ngrams.shortest + 1)
+    room, tallies = len(corpus.tokens) * (ngrams.longest - ngrams.shortest + 1), Tallies()
     if ngrams.characters:
         words = Spellings.joined([corpus.vocabulary.spellings, corpus.unknown])
         keys, offsets = char_ngrams(words, ngrams.shortest, ngrams.longest)
@@ -84,8 +83,9 @@ def _count_all(corpus: Corpus, ngrams: Ngrams, check: Callable[[], None]) -> tup
     def count(part: Corpus) -> Bags:
         check()
         if ngrams.characters:
-            return ngrams.damp(Bags.counted(part.tokens, part.offsets)).expanded(of_words, len(table))
-        return ngrams.of_words(part, table.add)
+            words_of_part = tallies.bags(part.tokens, part.offsets, part.distinct_words, ngrams.damping)
+            return words_of_part.expanded(of_words, len(table))
+        return ngrams.of_words(part, table, tallies, learn=True)
 
     return Bags.stacked(map(count, corpus.parts(_PART_TOKENS)), room), table.keys
 
@@ -93,7 +93,7 @@ def _count_all(corpus: Corpus, ngrams: Ngrams, check: Callable[[], None]) -> tup
 def feature_matrix(corpus: Corpus, ngrams: Ngrams, idf_power: float, most: int, check: Callable[[], None]) -> Matrix:
     bags, keys, texts_with = count_ngrams(corpus, ngrams, most, check)
     idf = ((1 + np.log((1 + len(corpus)) / (1 + texts_with))) ** idf_power).astype(np.float32)
-    squares = bags.scale(length_factors(corpus), idf)
+    squares = bags.scale(length_factors(corpus.offsets), idf)
     constant = np.float32(np.sqrt(len(corpus) / squares) if squares else 1)
     np.multiply(bags.values, constant, out=bags.values)
     return Matrix(bags, keys, texts_with, idf * constant)

@@ -7,7 +7,7 @@ import numpy as np
 from textjury.models.targets import Targets
 from textjury.runtime.jit import kernel
 from textjury.runtime.simd import aligned_zeros
-from textjury.text.bags import Bags
+from textjury.text.bags import Bags, Tallies
 from textjury.text.corpus import Corpus
 
 _OUTPUTS_AT_ONCE = 128
@@ -33,7 +33,7 @@ def log_ratios(
 
 def word_ratios(corpus: Corpus, words: int, targets: Targets, rows: np.ndarray) -> Iterator[tuple[range, np.ndarray]]:
     """The ratios of the commonest words, for a few outputs at a time, and which outputs those are."""
-    bags = Bags.counted(np.where(corpus.tokens < words, corpus.tokens, np.int32(-1)), corpus.offsets)
+    bags = Tallies().bags(np.where(corpus.tokens < words, corpus.tokens, np.int32(-1)), corpus.offsets, words)
     for first in range(0, targets.outputs, _OUTPUTS_AT_ONCE):
         columns = range(first, min(first + _OUTPUTS_AT_ONCE, targets.outputs))
         yield columns, log_ratios(bags, words, targets, rows, columns, 1)

@@ -3,18 +3,21 @@
 keys [features] uint32, most useful first     weights [features * outputs + SPARE] int8     scales, bias [outputs]
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from textjury.models.base import Member
 from textjury.models.linear.features import Ngrams, length_factors
-from textjury.models.linear.solver import SPARE, lanes_for, project
+from textjury.models.linear.scoring_kernels import Table, fold, score_characters, score_words
+from textjury.models.linear.solver import SPARE, lanes_for
 from textjury.runtime.arrays import Arrays, checked
 from textjury.runtime.jit import kernel
 from textjury.runtime.limits import TABLE_BUDGET_BYTES
-from textjury.text.bags import Bags
+from textjury.text.bags import UNDAMPED, Tallies
 from textjury.text.corpus import Corpus
 from textjury.text.key_table import KeyTable
-from textjury.text.ngrams import char_ngrams, word_ngrams
+from textjury.text.ngrams import word_ngrams
 from textjury.text.spellings import Spellings
 from textjury.text.vocabulary import Vocabulary
 
@@ -61,48 +64,41 @@ def scorer(ngrams: Ngrams, arrays: Arrays, vocabulary: Vocabulary, outputs: int)
 class _Scorer(Member):
     def __init__(self, ngrams: Ngrams, arrays: Arrays, outputs: int) -> None:
         keys = checked(arrays, "keys", np.uint32, None)
-        self._weights = checked(arrays, "weights", np.int8, len(keys) * outputs + SPARE)
-        self._scales = checked(arrays, "scales", np.float32, outputs)
-        self._bias = checked(arrays, "bias", np.float32, outputs)
-        self._table, self._ngrams, self._outputs = KeyTable(keys), ngrams, outputs
-        self._lanes = lanes_for(outputs)
+        weights = checked(arrays, "weights", np.int8, len(keys) * outputs + SPARE)
+        scales, bias = (checked(arrays, name, np.float32, outputs) for name in ("scales", "bias"))
+        self._keys, self._tallies, self._outputs = KeyTable(keys), Tallies(), outputs
+        self._table = Table(self._keys.buckets, weights, scales, bias, lanes_for(outputs), *ngrams[1:])
 
-    def _project(self, bags: Bags, table: np.ndarray) -> np.ndarray:
-        """Flat [rows * outputs + SPARE], so that the result can serve as a table in its turn."""
-        sums = np.zeros((len(bags.offsets) - 1) * self._outputs + SPARE, np.float32)
-        project(*bags, np.arange(len(bags.offsets) - 1), table, self._lanes, self._outputs, sums)
-        return sums
+    def _evidence(
+        self, numbers: np.ndarray, bound: int, weights: Callable[[np.ndarray], np.ndarray], corpus: Corpus
+    ) -> np.ndarray:
+        """What each of a text's `numbers` adds to its score. `weights` gives those of distinct numbers."""
+        counted, damped = (
+            self._tallies.bags(numbers, np.array([0, len(numbers)]), bound, damping)
+            for damping in (UNDAMPED, self._table.damping)
+        )
+        parts = np.zeros(bound + 1)  # unknown n-grams have the number -1, which picks the spare zero at the end
+        parts[counted.features] = weights(counted.features) * damped.values / counted.values
+        return parts[numbers] * length_factors(corpus.offsets)
 
     def _rows(self, flat: np.ndarray) -> np.ndarray:
         return flat[:-SPARE].reshape(-1, self._outputs)
 
-    def _finish(self, sums: np.ndarray, corpus: Corpus) -> np.ndarray:
-        scores = self._rows(sums)
-        scores *= length_factors(corpus)[:, None]
-        scores *= self._scales
-        scores += self._bias
-        return scores
-
-    def _parts(self, bag: Bags, weights: np.ndarray, corpus: Corpus, direction: np.ndarray, size: int) -> np.ndarray:
-        """[size]: what one occurrence of each feature adds to a text's score. `weights` has a row for each in `bag`."""
-        counts, parts = bag.values.copy(), np.zeros(size)
-        parts[bag.features] = weights @ (direction * self._scales) * self._ngrams.damp(bag).values / counts
-        return parts * length_factors(corpus)
-
 
 class WordScorer(_Scorer):
     def scores(self, corpus: Corpus) -> np.ndarray:
-        bags = self._ngrams.of_words(corpus, self._table.find)
-        return self._finish(self._project(bags, self._weights), corpus)
+        tallies = self._tallies.below(len(self._keys))
+        return score_words(self._table, tallies, corpus.tokens, corpus.offsets, len(corpus.vocabulary))
 
     def evidence(self, corpus: Corpus, direction: np.ndarray) -> np.ndarray:
-        shortest, longest = self._ngrams.shortest, self._ngrams.longest
-        keys, offsets = word_ngrams(corpus, shortest, longest)
-        bag = Bags.counted(numbers := self._table.find(keys), offsets)
-        # Unknown n-grams have the number -1, which picks the spare zero at the end.
-        parts = self._parts(bag, self._rows(self._weights)[bag.features], corpus, direction, len(self._table) + 1)
-        evidence = np.zeros(len(corpus.tokens))
-        for length, column in enumerate(parts[numbers].reshape(len(evidence), -1).T, shortest):
+        table = self._table
+
+        def weights(features: np.ndarray) -> np.ndarray:
+            return self._rows(table.weights)[features] @ (direction * table.scales)
+
+        numbers = self._keys.find(word_ngrams(corpus, table.shortest, table.longest)[0])
+        parts, evidence = self._evidence(numbers, len(self._keys), weights, corpus), np.zeros(len(corpus.tokens))
+        for length, column in enumerate(parts.reshape(len(evidence), -1).T, table.shortest):
             for back in range(length):  # an n-gram's weight is shared by its words
                 evidence[: max(len(evidence) - back, 0)] += column[back:] / length
                 evidence[0] += column[:back].sum() / length
@@ -114,26 +110,19 @@ class CharScorer(_Scorer):
 
     def __init__(self, ngrams: Ngrams, arrays: Arrays, outputs: int, vocabulary: Vocabulary) -> None:
         super().__init__(ngrams, arrays, outputs)
-        self._folded_words = min(len(vocabulary), TABLE_BUDGET_BYTES // (4 * outputs))
-        self._folded = self._fold(vocabulary.first(self._folded_words).spellings)
+        self._folded = self._fold(vocabulary.first(TABLE_BUDGET_BYTES // (4 * outputs)).spellings)
 
     def _fold(self, words: Spellings) -> np.ndarray:
-        keys, offsets = char_ngrams(words, self._ngrams.shortest, self._ngrams.longest)
-        return self._project(Bags.counted(self._table.find(keys), offsets), self._weights)
+        return fold(self._table, self._tallies.below(len(self._keys)), words.data, words.bounds)
 
     def scores(self, corpus: Corpus) -> np.ndarray:
-        words = self._ngrams.damp(Bags.counted(corpus.tokens, corpus.offsets))
-        places = (words.features >= self._folded_words).nonzero()[0]
-        if not len(places):
-            return self._finish(self._project(words, self._folded), corpus)
-        others = Bags(places.searchsorted(words.offsets), np.arange(len(places), dtype=np.int32), words.values[places])
-        sums = self._project(others, self._fold(corpus.spellings(words.features[places])))
-        if self._folded_words:
-            words.features[places] = words.values[places] = 0
-            sums += self._project(words, self._folded)
-        return self._finish(sums, corpus)
+        known, unknown = corpus.vocabulary.spellings, corpus.unknown
+        tallies = self._tallies.below(max(len(self._keys), corpus.distinct_words))
+        words = known.data, known.bounds, unknown.data, unknown.bounds
+        return score_characters(self._table, tallies, self._folded, corpus.tokens, corpus.offsets, words)
 
     def evidence(self, corpus: Corpus, direction: np.ndarray) -> np.ndarray:
-        bag = Bags.counted(corpus.tokens, corpus.offsets)
-        weights = self._rows(self._fold(corpus.spellings(bag.features)))
-        return self._parts(bag, weights, corpus, direction, bag.features.max() + 1)[corpus.tokens]
+        def weights(words: np.ndarray) -> np.ndarray:
+            return self._rows(self._fold(corpus.spellings(words))) @ (direction * self._table.scales)
+
+        return self._evidence(corpus.tokens, corpus.distinct_words, weights, corpus)

@@ -11,6 +11,7 @@ from textjury.models.linear.features import NgramLength, Ngrams
 from textjury.runtime.arrays import Arrays
 from textjury.runtime.errors import InputError
 from textjury.runtime.spec import Count, Positive, Share, Spec
+from textjury.text.bags import BINARY, LOG
 from textjury.text.characters import stands_alone
 from textjury.text.corpus import Corpus
 from textjury.text.vocabulary import Vocabulary
@@ -54,7 +55,7 @@ class SVM(Method, frozen=True, tag="svm"):
     def features(self) -> Ngrams:
         # Presence suits naive Bayes on words. Character n-grams are counted by word, where repeats say more.
         presence = self.weighting == "nb" and self.analyzer == "word"
-        return Ngrams(self.analyzer == "char", *(self.ngrams or (1, 1)), "binary" if presence else "log")
+        return Ngrams(self.analyzer == "char", *(self.ngrams or (1, 1)), BINARY if presence else LOG)
 
     def cost(self, task: Task) -> float:
         per_token = (self.features.longest - self.features.shortest + 1) * (2 if self.features.characters else 1.7)

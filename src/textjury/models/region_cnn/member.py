@@ -14,10 +14,11 @@ from textjury.models.region_cnn.layout import Branch, Layout
 from textjury.models.region_cnn.network import Network, predict
 from textjury.runtime.arrays import Arrays, checked, nest, unnest
 from textjury.runtime.errors import require
+from textjury.text.bags import BINARY
 from textjury.text.corpus import Corpus
 from textjury.text.vocabulary import Vocabulary
 
-BRANCH_NGRAMS = Ngrams(characters=False, shortest=1, longest=3, damping="binary")
+BRANCH_NGRAMS = Ngrams(characters=False, shortest=1, longest=3, damping=BINARY)
 
 
 def _layout_of(branches: Sequence[Branch], table: np.ndarray) -> Layout:
