@@ -94,7 +94,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
         def read(verdicts: Verdicts) -> list[list[tuple[Label, float]]]:
             numbers, probabilities = verdicts.top(k)
-            return list(map(list, map(zip, self.classes_[numbers].tolist(), probabilities.tolist())))
+            pairs = zip(self.classes_[numbers.ravel()].tolist(), probabilities.ravel().tolist(), strict=True)
+            return list(map(list, zip(*[pairs] * numbers.shape[1], strict=True)))
 
         return list(chain.from_iterable(self._fitted.map_verdicts(read, as_texts(X), self.n_jobs)))
 

@@ -28,12 +28,13 @@ def evaluate(
         check_output(report, model, data)
     from textjury import storage
     from textjury.analysis.metrics import Evaluation
+    from textjury.data.cells import packed
     from textjury.data.labels import number_labels
 
     jury = storage.load(model, device=device)
     rows = reading.read(data, remembered=jury.columns)
     truth, unseen = number_labels(rows.labels, jury.classes, jury.multilabel)
-    evaluation = Evaluation(jury.judge(rows.texts, n_jobs=jobs), truth, jury.classes, unseen)
+    evaluation = Evaluation(jury.judge(packed(rows.text_column), n_jobs=jobs), truth, jury.classes, unseen)
     if unseen and not evaluation.scores.support[: len(jury.classes)].any():
         raise InputError(
             f"The model knows none of the labels in '{rows.columns.label}', such as {listed(unseen[:3])}. "

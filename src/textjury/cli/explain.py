@@ -33,20 +33,21 @@ def explain(
 ) -> None:
     """Show the words and phrases for and against a text's label."""
     from textjury import storage
-    from textjury.jury import explanation
+    from textjury.jury.explanation import explain_verdict
 
     jury = storage.load(model)
     asked = None if label is None else _class_named(label, jury)
     text = _read_standard_input() if text == "-" else text
-    verdicts = jury.judge([text])
+    corpus = jury.encode([text])
+    verdicts = jury.verdicts(corpus)
     given = jury.labels.lists(verdicts.chosen)[0] if jury.multilabel else [jury.classes[verdicts.chosen[0]]]
     if not verdicts.known[0]:
         say("Warning: The text has no word that the model met in training, so this answer is a guess.")
     if as_json:
-        show_json(asdict(explanation.explain(jury, text, asked, spans)) | {"predicted": given})
+        show_json(asdict(explain_verdict(jury, corpus, verdicts, asked, spans)) | {"predicted": given})
         return
     labels = given if asked is None and given else [asked]
-    found = [explanation.explain(jury, text, one, spans) for one in labels]
+    found = [explain_verdict(jury, corpus, verdicts, one, spans) for one in labels]
     for number, one in enumerate(sorted(found, key=lambda one: -one.probability)):
         if number:
             show()

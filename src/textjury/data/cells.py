@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from textjury.runtime.errors import InputError
+from textjury.runtime.threads import slices_of_work
 from textjury.text.utf8 import Utf8Texts
 
 
@@ -21,8 +22,10 @@ def texts_of(frame: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
 
 def packed(texts: pl.Series) -> Utf8Texts:
     """A column without nulls, as a model reads it fastest."""
-    data = np.frombuffer(texts.str.join().cast(pl.Binary).item(), np.uint8)
-    return Utf8Texts(data, np.concatenate([[0], np.cumsum(texts.str.len_bytes().to_numpy(), dtype=np.int64)]))
+    sizes = texts.str.len_bytes().to_numpy().astype(np.int64)
+    runs = slices_of_work(sizes, 2**30)  # a string in Polars holds 4 GB
+    data = b"".join(texts[run].str.join().cast(pl.Binary).item() for run in runs)
+    return Utf8Texts(np.frombuffer(data, np.uint8), np.concatenate([[0], np.cumsum(sizes)]))
 
 
 def as_text(column: pl.Series, joiner: str) -> pl.Series:

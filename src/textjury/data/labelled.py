@@ -24,13 +24,17 @@ log = logging.getLogger("textjury")
 class Labelled:
     """The rows that have both a text and a label."""
 
-    texts: list[str]
+    text_column: pl.Series
     labels: pl.Series  # of strings, integers or truth values, or of lists of them
     weights: np.ndarray | None
     columns: Columns
     rows: np.ndarray  # where each stands in the source's table, from 0
     table_numbers: np.ndarray  # what the user calls each row of that table: its number in a spreadsheet, or from 1
     table: pl.DataFrame  # every row and column, if `whole` was asked for; otherwise no rows
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return self.text_column.to_list()
 
     @cached_property
     def row_numbers(self) -> np.ndarray:
@@ -76,7 +80,7 @@ def read_labelled(
     labels = labels.filter(keep)
     report_slips(labels)
     return Labelled(
-        texts.filter(keep).to_list(),
+        texts.filter(keep),
         labels,
         None if weight is None else _weights(frame[finder.named(weight)], keep, numbers, source),
         Columns(text, label, label_separator),

@@ -41,7 +41,10 @@ def _tidy(column: pl.Series) -> pl.Series:
             return column.cast(pl.Int64)
     if column.dtype.is_integer() or column.dtype == pl.Boolean:
         return column
-    return column.cast(pl.String).str.strip_chars_end("\0").str.strip_chars().str.normalize("NFC").replace("", None)
+    column = column.cast(pl.String)
+    written = column.drop_nulls().unique()  # far fewer than the rows
+    tidy = written.str.strip_chars_end("\0").str.strip_chars().str.normalize("NFC").replace("", None)
+    return column if tidy.equals(written) else column.replace(written, tidy)
 
 
 def _tidy_lists(column: pl.Series) -> pl.Series:

@@ -105,16 +105,20 @@ class TextBlocks:
 
     def read_whole(self) -> bytearray:
         whole = bytearray(self._first)  # it grows in place, so the text is never in memory twice
-        while block := self._read_block():
-            whole += block
+        while not self._ended:
+            whole += self._read_some()
         return whole
 
     def _read_block(self) -> bytes:
         if self._ended:  # reading on would make someone at a terminal press Ctrl-D again
             return b""
+        block = self._read_some()
+        return block if self._ended else block + self.read_line()
+
+    def _read_some(self) -> bytes:
         block = self._stream.read(BLOCK_SIZE)
         self._ended = len(block) < BLOCK_SIZE
-        return _utf8(block) if self._ended else _utf8(block) + self.read_line()
+        return _utf8(block)
 
 
 def _utf8(data: str | bytes) -> bytes:

@@ -50,8 +50,8 @@ def read_vocabulary(path: Path) -> Vocabulary:
 def write_regions(name: Path, regions: Regions, labels: list[Any]) -> None:
     label_set, truth = encode_labels(labels)
     shape = {field: getattr(regions, field) for field in ("kind", "region", "stride", "padding")}
-    words, spellings = len(regions.vocabulary), regions.vocabulary.spellings
-    dimensions = (f"{n}\t{n // words}\t{spellings[n % words]}" for n in range(regions.vectors.shape[1]))
+    words = [regions.vocabulary.spellings[number] for number in range(len(regions.vocabulary))]
+    dimensions = (f"{n}\t{n // len(words)}\t{words[n % len(words)]}" for n in range(regions.vectors.shape[1]))
     with ExitStack() as stack:
         vectors, targets, mapping = (stack.enter_context(atomic_write(path)) for path in staged_paths(name))
         _write_matrix(vectors, regions.vectors, text_offsets=regions.offsets, **shape)

@@ -6,7 +6,9 @@ import numpy as np
 
 from textjury.jury.labels import Label
 from textjury.jury.model import Model
+from textjury.jury.verdicts import Verdicts
 from textjury.runtime.errors import InputError
+from textjury.text.corpus import Corpus
 from textjury.text.tokenizer import token_spans
 
 _LONGEST_SPAN = 4  # tokens
@@ -36,8 +38,12 @@ def explain(model: Model, text: str, label: Label | None = None, max_spans: int 
     if not isinstance(text, str):
         raise InputError(f"explain takes one text as a string, not {type(text).__name__}")
     corpus = model.encode([text])
-    verdicts = model.verdicts(corpus)
-    probabilities = verdicts.probabilities[0]
+    return explain_verdict(model, corpus, model.verdicts(corpus), label, max_spans)
+
+
+def explain_verdict(model: Model, corpus: Corpus, verdicts: Verdicts, label: Label | None, most: int) -> Explanation:
+    """The same for one text that has been judged already."""
+    text, probabilities = corpus.texts[0], verdicts.probabilities[0]
     if label is not None:
         if label not in model.classes:
             raise InputError(f"the model has no label {label!r}")
@@ -47,7 +53,7 @@ def explain(model: Model, text: str, label: Label | None = None, max_spans: int 
     parts = model.panel.evidence(corpus, _direction(model, verdicts.logits[0], number))
     evidence = model.weights @ np.array(list(parts))
     bounds = token_spans(text, model.panel.vocabulary.lowercase)
-    spans = _spans(text, bounds, evidence, max_spans)
+    spans = _spans(text, bounds, evidence, most)
     return Explanation(model.classes[number], float(probabilities[number]), spans)
 
 

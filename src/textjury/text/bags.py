@@ -61,7 +61,7 @@ class Tallies(threading.local):
 
 @kernel
 def count(
-    numbers: np.ndarray, offsets: np.ndarray, tallies: np.ndarray, damping: int
+    numbers: np.ndarray, offsets: np.ndarray, tallies: np.ndarray, damping: int | np.int64
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The parts of `Bags`: how often each number occurs in each row. Negative numbers are left out."""
     new_offsets = np.empty(len(offsets), np.int64)
@@ -85,7 +85,7 @@ def count(
 
 
 @helper
-def _damped(times: int, damping: int) -> np.float32:
+def _damped(times: np.uint32, damping: int | np.int64) -> np.float32:
     if damping == LOG:
         return _LOGS[times] if times < len(_LOGS) else np.float32(1) + np.log(np.float32(times))
     return np.float32(1 if damping == BINARY else times)

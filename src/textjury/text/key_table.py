@@ -5,6 +5,8 @@ so it takes the same path whether it hits or misses. Two keys that share a bucke
 which happens about once in a billion lookups.
 """
 
+from typing import Any
+
 import numpy as np
 
 from textjury.runtime.jit import helper, kernel
@@ -96,7 +98,8 @@ def number_distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Number the distinct keys. Returns each one's number, and where each number first occurs."""
     numbers, known = np.empty(len(keys), np.int32), np.empty(len(keys), keys.dtype)
     buckets = np.zeros((len(keys) // _KEYS_PER_BUCKET + 1) * _BUCKET, np.int32)
-    first_places = np.empty(_add(buckets, keys, numbers, known, np.int64(0), np.bool_(0)), np.int64)
+    count = _add(buckets, keys, numbers, known, np.int64(0), np.bool_(0))  # plain constants would compile it again
+    first_places = np.empty(count, np.int64)
     for place in range(len(numbers) - 1, -1, -1):
         first_places[numbers[place]] = place
     return numbers, first_places
@@ -104,7 +107,7 @@ def number_distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def _add(
-    buckets: np.ndarray, keys: np.ndarray, numbers: np.ndarray, known: np.ndarray, count: int, count_repeats: bool
+    buckets: np.ndarray, keys: np.ndarray, numbers: np.ndarray, known: np.ndarray, count: Any, count_repeats: Any
 ) -> int:
     """Number `keys`, appending new ones to `known[:count]`. With `count_repeats`, a repeat uses up a number too."""
     nothing = zeros(np.int32, _SLOTS)
