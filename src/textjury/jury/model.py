@@ -84,13 +84,11 @@ class Model:
 
     def verdicts(self, corpus: Corpus, seats: Sequence[int] | None = None) -> Verdicts:
         """With `seats`, only those members vote."""
-        logits = np.empty((len(corpus), len(self._bias)), np.float32)
-        logits[:] = self._bias
-        if len(corpus):
-            weights = self.weights if seats is None else self.weights[list(seats)]
-            for weight, scores in zip(weights, self.panel.scores(corpus, seats), strict=True):
-                logits += weight * scores
-        known = _has_any(corpus.tokens, corpus.offsets, self.panel.vocabulary.is_word)
+        logits, known = _before_votes(self._bias, corpus.tokens, corpus.offsets, self.panel.vocabulary.is_word)
+        if len(logits):
+            seats = range(len(self.weights)) if seats is None else seats
+            for seat, scores in zip(seats, self.panel.scores(corpus, seats), strict=True):
+                _add_vote(logits, scores, self.weights, seat)
         return Verdicts(logits, known, self._rule)
 
     def trusted(self, verdicts: Verdicts, precision: float) -> np.ndarray:
@@ -99,11 +97,27 @@ class Model:
 
 
 @kernel
-def _has_any(tokens: np.ndarray, offsets: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    found = np.zeros(len(offsets) - 1, np.bool_)
-    for text in range(len(found)):
+def _before_votes(
+    bias: np.ndarray, tokens: np.ndarray, offsets: np.ndarray, is_word: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The bias for each text, and whether the text has a known word."""
+    logits, known = np.empty((len(offsets) - 1, len(bias)), np.float32), np.zeros(len(offsets) - 1, np.bool_)
+    for text in range(len(known)):
+        for output in range(len(bias)):
+            logits[text, output] = bias[output]
         for at in range(offsets[text], offsets[text + 1]):
-            if tokens[at] < len(wanted) and wanted[tokens[at]]:
-                found[text] = True
+            if tokens[at] < len(is_word) and is_word[tokens[at]]:
+                known[text] = True
                 break
-    return found
+    return logits, known
+
+
+@kernel
+def _add_vote(logits: np.ndarray, scores: np.ndarray, weights: np.ndarray, seat: int) -> None:
+    """On one text, NumPy's two calls for this would cost as much as the member's scoring."""
+    if scores.shape != logits.shape:
+        raise ValueError("a member's scores must be [texts, outputs]")
+    weight = weights[seat]
+    for text in range(len(logits)):
+        for output in range(logits.shape[1]):
+            logits[text, output] += weight * scores[text, output]

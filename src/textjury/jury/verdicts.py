@@ -5,6 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from textjury.runtime.jit import kernel
+
+_BOTH_SIDES = np.array([-1, 1], np.float32)
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -25,11 +29,11 @@ class Verdicts:
     @cached_property
     def probabilities(self) -> np.ndarray:
         """float64 [texts, classes]."""
-        logits = self.logits.astype(np.float64)
         if self.rule.thresholds is not None:
-            return _sigmoid(logits)
-        if logits.shape[1] == 1:
-            return _sigmoid(logits * (-1, 1))
+            return _sigmoid(self.logits)
+        if self.logits.shape[1] == 1:
+            return _sigmoid(self.logits * _BOTH_SIDES)
+        logits = self.logits.astype(np.float64)
         logits -= logits.max(axis=1, keepdims=True)
         np.exp(logits, out=logits)
         logits /= logits.sum(axis=1, keepdims=True)
@@ -42,8 +46,7 @@ class Verdicts:
             return (self.logits[:, 0] > 0).astype(np.intp) if self.logits.shape[1] == 1 else self.logits.argmax(axis=1)
         chosen = self.probabilities >= self.rule.thresholds
         if self.rule.at_least_one:
-            empty = np.flatnonzero(~chosen.any(axis=1))
-            chosen[empty, self.logits[empty].argmax(axis=1)] = True
+            _choose_at_least_one(chosen, self.logits)
         return chosen
 
     @cached_property
@@ -72,5 +75,22 @@ class Verdicts:
         return float(2 * (self.chosen & truth).sum() / max(self.chosen.sum() + truth.sum(), 1))
 
 
+@kernel
 def _sigmoid(logits: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(np.minimum(-logits, 700)))
+    probabilities = np.empty(logits.shape, np.float64)
+    for text in range(len(logits)):
+        for label in range(logits.shape[1]):
+            probabilities[text, label] = 1 / (1 + np.exp(min(-np.float64(logits[text, label]), 700.0)))
+    return probabilities
+
+
+@kernel
+def _choose_at_least_one(chosen: np.ndarray, logits: np.ndarray) -> None:
+    """A text with no label gets its likeliest."""
+    for text in range(len(chosen)):
+        likeliest, labelled = 0, False
+        for label in range(chosen.shape[1]):
+            labelled |= chosen[text, label]
+            if logits[text, label] > logits[text, likeliest]:
+                likeliest = label
+        chosen[text, likeliest] |= not labelled
