@@ -10,6 +10,7 @@ from msgspec import UNSET
 from textjury import storage
 from textjury.jury.explanation import explain
 from textjury.jury.verdicts import Verdicts
+from textjury.runtime.threads import thread_count
 from textjury.server.schema import Candidate, Description, Prediction
 
 _REHEARSAL = ["The payment, the game and the film were not good: why?", "Zqxjkv naïve 你好 🙂", ""]
@@ -23,14 +24,20 @@ class ServedModel:
             version, size = hashlib.file_digest(file, "sha256").hexdigest()[:12], file.tell()
             self.model = model = storage.load(snapshot, device=device, mapped=True)
         self.description = Description(version, size, model.multilabel, model.classes, model.summary)
-        self._jobs = -1 if model.slow else 1  # a slow model has one worker, and a quick one a worker for each CPU
+        # A slow model has one worker, and a quick one a worker for each CPU.
+        self._cpus, self._calls = thread_count(-1) if model.slow else 1, set[object]()
         # Kernels compile, or load from the cache, on first use. No request should wait for that.
         self.predict(_REHEARSAL, top_k=1, precision=0.5)
         for text in _REHEARSAL:
             explain(model, text)
 
     def predict(self, texts: list[str], top_k: int, precision: float | None) -> list[Prediction]:
-        parts = self.model.map_verdicts(lambda verdicts: self._read(verdicts, top_k, precision), texts, self._jobs)
+        self._calls.add(call := object())
+        try:
+            jobs = max(1, self._cpus // len(self._calls))  # more threads than CPUs would only fight for the GIL
+            parts = self.model.map_verdicts(lambda verdicts: self._read(verdicts, top_k, precision), texts, jobs)
+        finally:
+            self._calls.remove(call)
         return list(chain.from_iterable(parts))
 
     def _read(self, verdicts: Verdicts, top_k: int, precision: float | None) -> list[Prediction]:

@@ -1,4 +1,4 @@
-"""N-gram counts as the SciPy matrices that scikit-learn takes."""
+"""N-gram counts as SciPy matrices."""
 
 from abc import abstractmethod
 
