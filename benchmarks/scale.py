@@ -1,6 +1,6 @@
-"""How `default` scales with texts, labels and threads, and how quickly the command starts.
+"""How `default` scales with texts, labels, file size and threads, and how quickly the command starts.
 
-python benchmarks/scale.py DATA_FOLDER [texts] [labels] [threads] [start]
+python benchmarks/scale.py DATA_FOLDER [texts] [labels] [memory] [threads] [start]
 """
 
 import multiprocessing
@@ -52,6 +52,20 @@ def labels(_):
     )
 
 
+def memory(_):
+    header, rows = EXAMPLE.read_bytes().split(b"\n", 1)
+    with tempfile.TemporaryDirectory() as scratch:
+        model, data, peaks = Path(scratch, "tickets.jury"), Path(scratch, "many.csv"), []
+        subprocess.run(["textjury", "train", EXAMPLE, "-o", model], capture_output=True, check=True)
+        for megabytes in (100, 1_000):
+            with data.open("wb") as file:
+                file.writelines([header + b"\n", *[rows] * (megabytes * 10**6 // len(rows))])
+            subprocess.run(["textjury", "predict", model, data], stdout=subprocess.DEVNULL, check=True)
+            peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3
+            peaks.append(f"{peak:.0f} MB for {megabytes:,} MB of CSV")
+    return f"predict's peak: {', '.join(peaks)}."
+
+
 def threads(folder):
     lines = []
     for name in ("imdb", "20ng", "banking77"):
@@ -86,7 +100,7 @@ def start(_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (texts, labels, threads, start)}
+    parts = {part.__name__: part for part in (texts, labels, memory, threads, start)}
     for name in sys.argv[2:] or parts:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:  # its own peak of memory
             print(process.submit(parts[name], Path(sys.argv[1])).result(), flush=True)

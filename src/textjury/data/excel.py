@@ -24,7 +24,8 @@ def read_excel(content: bytes, source: Source) -> Iterator[pl.DataFrame]:
         reason = str(error).partition("\n")[0]
         raise InputError(f"{source} is not a workbook that can be read ({reason}).") from None
     if len(book.sheet_names) > 1 and source.sheet is None:
-        log.info("Reading the sheet '%s' of %s. Choose another with --sheet.", sheet, listed(book.sheet_names))
+        others = [name for name in book.sheet_names if name != sheet]
+        log.info("Reading the sheet '%s', not %s. Choose another with --sheet.", sheet, listed(others))
     header.announce(source)
 
     columns = {}

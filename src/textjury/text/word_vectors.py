@@ -59,7 +59,10 @@ class WordVectors:
         gensim, local = _gensim(), Path(path).expanduser().absolute()  # gensim would fetch what looks like a URL
         try:
             with gensim.utils.open(local, "rb") as file:
-                header = file.readline(100).removeprefix(codecs.BOM_UTF8).split()
+                first_line = file.readline(100).removeprefix(codecs.BOM_UTF8)
+            if not first_line:
+                raise EOFError("it is empty")
+            header = first_line.split()
             keyed = gensim.models.KeyedVectors.load_word2vec_format(
                 local,
                 binary=".bin" in local.suffixes,
