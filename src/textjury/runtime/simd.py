@@ -13,10 +13,16 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 CACHE_LINE = 64
 _INT32 = ir.IntType(32)
+
+
+def processor_has(feature: str) -> bool:
+    """Of the processor that kernels are compiled for. Numba keeps a cache for each kind."""
+    return f"+{feature}" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 
 
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
@@ -79,10 +85,8 @@ def zeros(_: Any, dtype: Any, lanes: Any) -> Any:
 
 @intrinsic
 def zeros_for_sums(_: Any, array: Any, lanes: Any) -> Any:
-    """Integers twice as wide as the array's."""
-    if not isinstance(lanes, types.IntegerLiteral):
-        return None
-    result = Vector(types.Integer.from_bitwidth(2 * array.dtype.bitwidth), lanes.literal_value)
+    """Integers twice as wide as the array's. `lanes` is a tuple of that length."""
+    result = Vector(types.Integer.from_bitwidth(2 * array.dtype.bitwidth), len(lanes))
     return result(array, lanes), lambda context, *_: context.get_value_type(result)(None)
 
 

@@ -9,7 +9,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from textjury.runtime.simd import Vector, address_of, intrinsic
+from textjury.runtime.simd import Vector, address_of, intrinsic, processor_has
 
 LANES = 32
 
@@ -61,7 +61,7 @@ def add_product(_: Any, left: Any, index: Any, right: Any, total: Any) -> Any:
         operands, sums = [factors, builder.bitcast(args[2], _BITS)], args[3]
         if left.dtype == types.float32:
             terms = [operands]
-        elif "+avx512bf16" in context.codegen().magic_tuple()[2]:
+        elif processor_has("avx512bf16"):
             return _add_pairs_natively(builder, sums, operands)
         else:
             terms = [[builder.shl(x, _BITS(16)) for x in operands], [builder.and_(x, _BITS(-65536)) for x in operands]]

@@ -11,9 +11,10 @@ import numpy as np
 
 from textjury.models.neural.bfloat import LANES, add_product, read, write
 from textjury.runtime.jit import helper, kernel
-from textjury.runtime.simd import maximum, minimum, prefetch, zeros
+from textjury.runtime.simd import maximum, minimum, prefetch, processor_has, zeros
 
 ROWS = 6  # of a product at once: enough independent sums to hide the processor's latency
+_ROWS_THAT_FIT = ROWS if processor_has("avx512f") else 2  # in registers. The compiler drops the others' sums
 
 
 @helper
@@ -35,19 +36,19 @@ def _sigmoid(x: Any) -> Any:
 def _multiply(left: np.ndarray, first: int, count: int, panels: np.ndarray, out: np.ndarray) -> None:
     """out[:count] = left[first:first + count] @ right, where panels [columns / LANES, depth, LANES] holds `right`.
 
-    Rows are taken ROWS at a time, so both `left` and `out` have spare ones at the end.
+    Rows are taken up to ROWS at a time, so both `left` and `out` have spare ones at the end.
     """
     width, columns, depth = left.shape[1], out.shape[1], panels.shape[1]
     stride = 4 // left.itemsize
     for panel in range(len(panels)):
-        for row in range(0, count, ROWS):
+        for row in range(0, count, _ROWS_THAT_FIT):
             a = b = c = d = e = f = zeros(np.float32, LANES)
             for level in range(depth):
                 right, at = read(panels, (panel * depth + level) * LANES), (first + row) * width + level * stride
                 a, b = add_product(left, at, right, a), add_product(left, at + width, right, b)
                 c, d = add_product(left, at + 2 * width, right, c), add_product(left, at + 3 * width, right, d)
                 e, f = add_product(left, at + 4 * width, right, e), add_product(left, at + 5 * width, right, f)
-            for offset, sums in enumerate((a, b, c, d, e, f)):
+            for offset, sums in enumerate((a, b, c, d, e, f)[:_ROWS_THAT_FIT]):
                 write(out, (row + offset) * columns + panel * LANES, sums)
 
 

@@ -13,6 +13,7 @@ from textjury.runtime.jit import helper
 from textjury.runtime.simd import convert, load, maximum, minimum, prefetch, store, where, zeros, zeros_for_sums
 
 BLOCK = 64
+WHOLE_BLOCK = (0,) * BLOCK  # a vector's width, as the length of a tuple
 LARGEST_WEIGHT = 32767
 AHEAD = 32  # words between asking for a row and using it
 
@@ -137,12 +138,13 @@ def pool(
     regions: int,
     pooled: np.ndarray,
     winners: np.ndarray | None,
+    lanes: tuple[int, ...],
 ) -> None:
     """`pooled[unit, filter]` = the max or mean of `ReLU(Wx + b)`. `winners` gets the region behind each max."""
-    zero = zeros(np.float32, BLOCK)
-    for block in range(0, layer.filters, BLOCK):
+    zero = zeros(np.float32, lanes)
+    for block in range(0, layer.filters, len(lanes)):
         scale, shift = load(scales, layer.first_filter + block, zero), load(bias, layer.first_filter + block, zero)
-        sums = zeros_for_sums(table, BLOCK)
+        sums = zeros_for_sums(table, lanes)
         for unit in range(layer.units):
             own, result = _unit_regions(layer, regions, unit), zero
             feature = layer.first_feature + unit * layer.filters + block
@@ -152,7 +154,7 @@ def pool(
                     result += maximum(convert(sums, zero) * scale + shift, 0)
                 result = result / max(len(own), 1)
             elif len(own):
-                best, winner = convert(-(1 << 16 * table.itemsize - 1), sums), zeros(np.int32, BLOCK)
+                best, winner = convert(-(1 << 16 * table.itemsize - 1), sums), zeros(np.int32, lanes)
                 for region in own:
                     sums = _region_sum(layer, table, text, region, block, sums)
                     winner, best = where(sums > best, region, winner), maximum(sums, best)
@@ -215,7 +217,7 @@ def update_regions(
     """
     zero, scale = zeros(np.float32, BLOCK), pace.scale
     for block in range(0, layer.filters, BLOCK):
-        shift, sums, running = load(bias, layer.first_filter + block, zero), zeros_for_sums(table, BLOCK), zero
+        shift, sums, running = load(bias, layer.first_filter + block, zero), zeros_for_sums(table, WHOLE_BLOCK), zero
         store(totals, 0, zero)
         for unit in range(layer.units):
             own = _unit_regions(layer, regions, unit)

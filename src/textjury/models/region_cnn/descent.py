@@ -7,6 +7,7 @@ import numpy as np
 from textjury.models.linear.solver import SPARE, add_to_rows, weighted_sum
 from textjury.models.region_cnn.convolution import (
     BLOCK,
+    WHOLE_BLOCK,
     Pace,
     Text,
     lay_out,
@@ -20,10 +21,12 @@ from textjury.models.region_cnn.layout import Layout
 from textjury.models.region_cnn.network import Network, dot, response, span, top_layer
 from textjury.models.region_cnn.recipe import Recipe
 from textjury.runtime.jit import helper, kernel
-from textjury.runtime.simd import aligned_zeros, load, store, where, zeros
+from textjury.runtime.simd import aligned_zeros, load, processor_has, store, where, zeros
 
 SOFTMAX, SIGMOID, SQUARE = range(3)
 _NEGLIGIBLE = 1e-3  # an output that is wrong by less is not worth a pass over its weights
+# Training pools wider sums than prediction does, and their winners. Only AVX-512 has registers for a whole block.
+_LANES = WHOLE_BLOCK if processor_has("avx512f") else WHOLE_BLOCK[: BLOCK // 2]
 
 
 class Lesson(NamedTuple):
@@ -114,7 +117,7 @@ def _forward(network: Network, work: Scratch, length: int, mask: np.ndarray) -> 
         layer, room = layer_at(network.layers, number), work.texts[number]
         text, own = Text(room[0], room[1], room[2], room[3]), span(layer)
         regions = work.regions[number] = lay_out(layer, work.kept[:length], text)
-        pool(layer, network.table, network.scales, network.bias, text, regions, work.pooled, work.winners)
+        pool(layer, network.table, network.scales, network.bias, text, regions, work.pooled, work.winners, _LANES)
         _multiply(work.features[own], work.pooled[own], mask[own], response(network, work.pooled[own]))
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textjury.models.region_cnn.convolution import BLOCK, Layer, Text, lay_out, layer_at, pool
+from textjury.models.region_cnn.convolution import BLOCK, WHOLE_BLOCK, Layer, Text, lay_out, layer_at, pool
 from textjury.runtime.jit import helper, kernel
 from textjury.runtime.simd import load, store, total, zeros
 
@@ -63,7 +63,7 @@ def predict(
         for number in range(len(network.layers)):
             layer = layer_at(network.layers, number)
             regions = lay_out(layer, tokens[offsets[row] : offsets[row + 1]], text)
-            pool(layer, network.table, network.scales, network.bias, text, regions, features, winners)
+            pool(layer, network.table, network.scales, network.bias, text, regions, features, winners, WHOLE_BLOCK)
             own = features[span(layer)]
             factor = response(network, own)
             for at in range(0, len(own), BLOCK):
