@@ -2,7 +2,7 @@
 
 Multiplying by a one-hot region is adding rows of a `[word, offset, filter]` table, where a bag of words has a single
 offset. Row 0 stands for padding and unknown words, and is zero. Weights are integers, times one scale a filter,
-because these loops wait on memory. Filters go `BLOCK` at a time, so that their sums stay in registers.
+because these loops wait on memory. Filters go a block at a time, so that their sums stay in registers.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from textjury.runtime.jit import helper
-from textjury.runtime.simd import convert, load, maximum, minimum, prefetch, store, where, zeros, zeros_for_sums
+from textjury.runtime.simd import (
+    CACHE_LINE,
+    convert,
+    load,
+    maximum,
+    minimum,
+    prefetch,
+    store,
+    where,
+    zeros,
+    zeros_for_sums,
+)
 
 BLOCK = 64
 WHOLE_BLOCK = (0,) * BLOCK  # a vector's width, as the length of a tuple
@@ -97,17 +108,19 @@ def lay_out(layer: Layer, tokens: np.ndarray, text: Text) -> int:
 
 
 @helper
-def _region_sum(layer: Layer, table: np.ndarray, text: Text, region: int, block: int, last: np.ndarray) -> np.ndarray:
+def _region_sum(
+    layer: Layer, table: np.ndarray, text: Text, region: int, block: int, last: np.ndarray, lanes: tuple[int, ...]
+) -> np.ndarray:
     """`Wx` for one region and one block of filters. A bag slides on from `last`, the sum of the region before."""
     start, zero = region * layer.stride, convert(0, last)
     coming = text.rows[np.uint64(start + layer.region - 1 + AHEAD)] + block
     if not layer.bag:
         result = zero
         for offset in range(layer.region):
-            _prefetch_block(table, coming + offset * layer.filters)
+            _prefetch_block(table, coming + offset * layer.filters, lanes)
             result += load(table, text.rows[np.uint64(start + offset)] + offset * layer.filters + block, zero)
         return result
-    _prefetch_block(table, coming)
+    _prefetch_block(table, coming, lanes)
     for place in range(start + layer.region - layer.stride if region else 0, start + layer.region):
         last += load(table, text.entering[np.uint64(place)] + block, zero)
         if place >= layer.region:
@@ -116,9 +129,9 @@ def _region_sum(layer: Layer, table: np.ndarray, text: Text, region: int, block:
 
 
 @helper
-def _prefetch_block(table: np.ndarray, start: int) -> None:
+def _prefetch_block(table: np.ndarray, start: int, lanes: tuple[int, ...]) -> None:
     prefetch(table, start)
-    if table.itemsize > 1:
+    if len(lanes) * table.itemsize > CACHE_LINE:
         prefetch(table, start + BLOCK // 2)
 
 
@@ -150,13 +163,13 @@ def pool(
             feature = layer.first_feature + unit * layer.filters + block
             if layer.average:
                 for region in own:
-                    sums = _region_sum(layer, table, text, region, block, sums)
+                    sums = _region_sum(layer, table, text, region, block, sums, lanes)
                     result += maximum(convert(sums, zero) * scale + shift, 0)
                 result = result / max(len(own), 1)
             elif len(own):
                 best, winner = convert(-(1 << 16 * table.itemsize - 1), sums), zeros(np.int32, lanes)
                 for region in own:
-                    sums = _region_sum(layer, table, text, region, block, sums)
+                    sums = _region_sum(layer, table, text, region, block, sums, lanes)
                     winner, best = where(sums > best, region, winner), maximum(sums, best)
                 result = maximum(convert(best, zero) * scale + shift, 0)
                 if winners is not None:
@@ -223,7 +236,7 @@ def update_regions(
             own = _unit_regions(layer, regions, unit)
             share = load(steps, layer.first_feature + unit * layer.filters + block, zero) / (scale * max(len(own), 1))
             for region in own:
-                sums = _region_sum(layer, table, text, region, block, sums)
+                sums = _region_sum(layer, table, text, region, block, sums, WHOLE_BLOCK)
                 running += where(convert(sums, zero) * scale + shift > 0, share, zero)
                 store(totals, (region + 1) * BLOCK, running)
         store(bias, layer.first_filter + block, shift + running * (scale * pace.of_bias))
