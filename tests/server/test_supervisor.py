@@ -121,7 +121,8 @@ def test_a_dead_worker_is_replaced(server, wait_for):
 def test_sigterm_finishes_the_request_in_flight(start_server, models, wait_for):
     server, body = start_server(models.plain, "--workers", "1"), json.dumps({"texts": models.texts}).encode()
     with connect(server) as connection, connection.makefile("rb") as reply:
-        connection.sendall(b"POST /predict HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n" % len(body))
+        headers = b"Host: localhost\r\nExpect: 100-continue\r\nContent-Length: %d\r\n" % len(body)
+        connection.sendall(b"POST /predict HTTP/1.1\r\n" + headers + b"\r\n")
         assert b"100 Continue" in reply.readline()
         server.process.terminate()
         wait_for(lambda: is_refusing(server))
