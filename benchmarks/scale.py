@@ -57,12 +57,14 @@ def memory(_):
     with tempfile.TemporaryDirectory() as scratch:
         model, data, peaks = Path(scratch, "tickets.jury"), Path(scratch, "many.csv"), []
         subprocess.run(["textjury", "train", EXAMPLE, "-o", model], capture_output=True, check=True)
-        for megabytes in (100, 1_000):
+        for megabytes in (100, 1_000, 3_000):
             with data.open("wb") as file:
                 file.writelines([header + b"\n", *[rows] * (megabytes * 10**6 // len(rows))])
-            subprocess.run(["textjury", "predict", model, data], stdout=subprocess.DEVNULL, check=True)
-            peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3
-            peaks.append(f"{peak:.0f} MB for {megabytes:,} MB of CSV")
+            with subprocess.Popen(["textjury", "predict", model, data], stdout=subprocess.DEVNULL) as predicting:
+                _, status, usage = os.wait4(predicting.pid, 0)  # RUSAGE_CHILDREN would count training's peak too
+            if status:
+                raise RuntimeError("predict failed")
+            peaks.append(f"{usage.ru_maxrss / 1e3:.0f} MB for {megabytes:,} MB of CSV")
     return f"predict's peak: {', '.join(peaks)}."
 
 
