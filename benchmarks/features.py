@@ -20,8 +20,8 @@ from run import timed
 from serve import serving
 
 import textjury
-from textjury.jury.presets import parse_model
-from textjury.models.catalog import METHODS
+from textjury.methods.catalog import METHODS
+from textjury.spec.presets import parse_model
 from textjury.text.encoding import encode, learn_corpus
 from textjury.text.regions import region_vectors
 

@@ -8,7 +8,7 @@ import sys
 import matplotlib.pyplot as plt
 import polars as pl
 
-from textjury.jury.presets import PRESETS
+from textjury.spec.presets import PRESETS
 
 results = pl.read_ndjson(sys.argv[1])
 # Tools that split at spaces are helpless on Chinese, which would flatter the others.

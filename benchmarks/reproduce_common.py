@@ -13,9 +13,9 @@ import numpy as np
 import polars as pl
 import torch._dynamo  # noqa: F401  (PyTorch's optimizers import it, which should count against no experiment)
 
-from textjury.jury.presets import parse_model
-from textjury.jury.training import train
+from textjury.spec.presets import parse_model
 from textjury.text.encoding import batches
+from textjury.training.train import train
 
 
 class Experiment(NamedTuple):

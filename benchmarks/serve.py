@@ -21,7 +21,7 @@ from pathlib import Path
 
 import polars as pl
 
-from textjury import storage
+from textjury.model import storage
 
 WRK_SCRIPT = """
 local requests, at = {}, 0

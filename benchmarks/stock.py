@@ -6,8 +6,8 @@ import torch
 from run import timed
 from torch import nn
 
-from textjury.models.base import Task
-from textjury.models.targets import Targets
+from textjury.methods.base import Task
+from textjury.methods.targets import Targets
 
 WORDS = 30_000
 

@@ -16,8 +16,8 @@ from run import read_set
 from sklearn.metrics import f1_score, roc_auc_score
 
 import textjury
-from textjury.analysis.metrics import Evaluation
-from textjury.jury.presets import parse_model
+from textjury.evaluation.metrics import Evaluation
+from textjury.spec.presets import parse_model
 from textjury.text.tokenizer import token_spans
 
 CALIBRATED = ["imdb", "mr", "r8", "banking77", "thucnews", "20ng"]

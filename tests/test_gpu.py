@@ -8,7 +8,7 @@ import pytest
 
 import textjury
 from textjury import Branch, Jury, ParallelCNN, TextClassifier
-from textjury.jury.presets import parse_model
+from textjury.spec.presets import parse_model
 
 torch = pytest.importorskip("torch")
 pytestmark = [
@@ -70,7 +70,7 @@ def test_a_checkpoint_gives_back_the_fit(topics, tmp_path):
 
 @pytest.mark.parametrize(("gates", "chop"), [(2, 5), (4, None)])
 def test_cudnn_matches_the_fused_lstm(gates, chop):
-    from textjury.models.neural.recurrence import Schedule, run_lstm
+    from textjury.methods.networks.recurrence import Schedule, run_lstm
 
     random, lengths = torch.Generator().manual_seed(0), np.array([7, 0, 23, 1, 12])
     weights = [torch.randn(rows, gates * 20, generator=random) / scale for rows, scale in [(11, 1), (20, 9)]]

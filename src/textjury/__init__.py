@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from textjury.api import *  # noqa: F403
-    from textjury.models.catalog import *  # noqa: F403
+    from textjury.methods.catalog import *  # noqa: F403
 
 
 def __getattr__(name: str) -> Any:
-    # `from textjury import storage` asks here first, and must not pay for the whole library.
+    # `from textjury import cli` asks here first, and must not pay for the whole library.
     if name == "__all__" or (not name.startswith("_") and find_spec(f"{__name__}.{name}") is None):
         api = import_module("textjury.api")
         if hasattr(api, name):

@@ -1,15 +1,15 @@
 """The public names, which `textjury` exports."""
 
-from textjury.analysis.audit import Suspect, audit
-from textjury.analysis.compare import Trial, compare
-from textjury.analysis.report.page import report
 from textjury.classifier import TextClassifier, load
-from textjury.jury.committee import committee
-from textjury.jury.explanation import Explanation, Span
-from textjury.jury.spec import Jury
-from textjury.models.catalog import METHODS
-from textjury.models.region_cnn.layout import Branch
+from textjury.evaluation.audit import Suspect, audit
+from textjury.evaluation.compare import Trial, compare
+from textjury.evaluation.report.page import report
+from textjury.methods.catalog import METHODS
+from textjury.methods.region_cnn.layout import Branch
+from textjury.model.explanation import Explanation, Span
 from textjury.runtime.errors import InputError, MissingExtraError, ModelFileError, TextJuryError
+from textjury.spec.committee import committee
+from textjury.spec.jury import Jury
 from textjury.text.preprocessing import Preprocessing
 from textjury.text.word_vectors import VectorTraining, WordVectors
 

@@ -10,17 +10,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 
-from textjury import storage
-from textjury.jury.explanation import Explanation, explain
-from textjury.jury.inputs import as_texts
-from textjury.jury.labels import Label
-from textjury.jury.model import Model
-from textjury.jury.phrases import telling_phrases
-from textjury.jury.record import Summary
-from textjury.jury.spec import ModelSpec
-from textjury.jury.training import train
-from textjury.jury.verdicts import Verdicts
+from textjury.model import storage
+from textjury.model.explanation import Explanation, explain
+from textjury.model.inputs import as_texts
+from textjury.model.labels import Label
+from textjury.model.metadata import Summary
+from textjury.model.model import Model
+from textjury.model.phrases import telling_phrases
+from textjury.model.predictions import Verdicts
 from textjury.runtime.errors import InputError
+from textjury.spec.jury import ModelSpec
+from textjury.training.train import train
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):

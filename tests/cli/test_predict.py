@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from textjury import storage
+from textjury.model import storage
 
 
 def table(text):

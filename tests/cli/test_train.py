@@ -4,7 +4,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from textjury import storage
+from textjury.model import storage
 
 
 def test_train_reports_its_choices_and_its_jury(cli, tickets):

@@ -5,7 +5,7 @@ import pytest
 
 from textjury.data.labelled import read_labelled
 from textjury.data.source import Source
-from textjury.jury.record import Columns
+from textjury.model.metadata import Columns
 from textjury.runtime.errors import InputError
 
 PROSE = [f"this is ticket {word}" for word in "abcdef"]

@@ -14,8 +14,8 @@ import polars as pl
 from msgspec.structs import replace
 
 import textjury as tj
-from textjury import storage
-from textjury.jury.model import Model
+from textjury.model import storage
+from textjury.model.model import Model
 
 ROWS = pl.read_csv(Path(__file__).parents[2] / "examples" / "tickets.csv").head(60)
 TEXTS = [*ROWS["body"], "Ma FACTURE est erronée", "我的包裹在哪里？", "ขอคืนสินค้า 😡"]

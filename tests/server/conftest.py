@@ -16,7 +16,7 @@ from starlette.testclient import TestClient
 
 import textjury
 from textjury.server.app import App
-from textjury.server.clerk import Clerk
+from textjury.server.batcher import Batcher
 from textjury.server.served import ServedModel
 from textjury.server.settings import Settings
 
@@ -40,7 +40,7 @@ def client_of(models, tmp_path):
     """A client of an application that runs in this process."""
 
     def client_of(model=models.plain, **settings):
-        app = App(Clerk(ServedModel(model), threads=2), Settings(**settings), tmp_path)
+        app = App(Batcher(ServedModel(model), threads=2), Settings(**settings), tmp_path)
         return TestClient(app, "http://localhost:8000")
 
     return client_of

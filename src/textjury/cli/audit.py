@@ -23,8 +23,8 @@ from textjury.data.source import format_by_name
 from textjury.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from textjury.analysis.audit import Suspect
     from textjury.data.labelled import Labelled
+    from textjury.evaluation.audit import Suspect
 
 Folds = Annotated[int, Option(min=2, max=100, metavar="K", help="How many parts the rows are cut into.")]
 _REVIEW_HELP = "Write every row, suspects first, to correct in a spreadsheet (such as review.xlsx) and train from."
@@ -50,9 +50,9 @@ def audit(
         raise InputError("--json and the table cannot both go to standard output. Name a file with -o.")
     output = None if piped else output
     check_output(output, data, *([Path(model)] if model.lower().endswith(".json") else []))
-    from textjury.analysis import audit as analysis
     from textjury.data.review import review_table
     from textjury.data.writer import write_table
+    from textjury.evaluation import audit as analysis
 
     specification = chosen_model(model, settings)
     rows = reading.read(data, weight=fitting.weight, whole=True)

@@ -26,7 +26,7 @@ def compare(
     """Cross-validate several models on your data, to choose one."""
     from msgspec import to_builtins
 
-    from textjury.analysis import compare as analysis
+    from textjury.evaluation import compare as analysis
 
     named = {name: chosen_model(name) for name in models or analysis.USUAL_MODELS}
     rows = reading.read(data, weight=fitting.weight)

@@ -26,10 +26,10 @@ def evaluate(
     """Score a model on labelled texts that it was not trained on."""
     if report:
         check_output(report, model, data)
-    from textjury import storage
-    from textjury.analysis.metrics import Evaluation
     from textjury.data.cells import packed
     from textjury.data.labels import number_labels
+    from textjury.evaluation.metrics import Evaluation
+    from textjury.model import storage
 
     jury = storage.load(model, device=device)
     rows = reading.read(data, remembered=jury.columns)
@@ -49,7 +49,7 @@ def evaluate(
             jury.trusted(evaluation.verdicts, precision)
         )
     if report:
-        from textjury.analysis.report.page import render
+        from textjury.evaluation.report.page import render
         from textjury.runtime.files import atomic_write
 
         title = f"{model.name} on {'standard input' if str(data) == '-' else data.absolute().name}"

@@ -13,9 +13,9 @@ from textjury.data.terminal import printable
 from textjury.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from textjury.jury.explanation import Explanation
-    from textjury.jury.labels import Label
-    from textjury.jury.model import Model
+    from textjury.model.explanation import Explanation
+    from textjury.model.labels import Label
+    from textjury.model.model import Model
 
 _WHOLE = 5_000  # characters: of a longer text, only the parts near the evidence are shown
 # Faint and strong. Blue and orange stay apart for colour-blind readers.
@@ -32,8 +32,8 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Show the words and phrases for and against a text's label."""
-    from textjury import storage
-    from textjury.jury.explanation import explain_verdict
+    from textjury.model import storage
+    from textjury.model.explanation import explain_verdict
 
     jury = storage.load(model)
     asked = None if label is None else _class_named(label, jury)
@@ -85,7 +85,7 @@ def _show_evidence(text: str, explanation: "Explanation") -> None:
     from rich.console import Console
     from rich.text import Text
 
-    from textjury.analysis.highlight import pieces
+    from textjury.evaluation.highlight import pieces
 
     console, marked = Console(soft_wrap=True), Text()
     coloured = console.color_system is not None and not console.no_color

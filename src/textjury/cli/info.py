@@ -9,7 +9,7 @@ from textjury.cli.options import AsJson, ModelFile
 from textjury.data.names import listed
 
 if TYPE_CHECKING:
-    from textjury.jury.record import Summary
+    from textjury.model.metadata import Summary
 
 
 def info(
@@ -21,8 +21,8 @@ def info(
     """Describe a model: its jury, classes and telling phrases."""
     from msgspec import to_builtins
 
-    from textjury import storage
-    from textjury.jury.phrases import telling_phrases
+    from textjury.model import storage
+    from textjury.model.phrases import telling_phrases
 
     jury, size = storage.load(model), model.stat().st_size
     classes = list(zip(jury.classes, telling_phrases(jury, phrases), strict=True))

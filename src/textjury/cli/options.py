@@ -18,7 +18,7 @@ from textjury.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from textjury.data.labelled import Labelled
-    from textjury.jury.record import Columns
+    from textjury.model.metadata import Columns
 
 
 def _check_jobs(jobs: int) -> int:
@@ -129,7 +129,7 @@ class Fitting:
 
 def chosen_model(text: str, settings: list[str] | None = None) -> Any:
     """The specification that `--model` and `--set` describe."""
-    from textjury.jury.presets import parse_model
+    from textjury.spec.presets import parse_model
 
     if text.lower().endswith(".json"):
         try:

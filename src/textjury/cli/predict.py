@@ -34,9 +34,9 @@ def predict(
         check_output(output, model, data)
     elif device.startswith("cuda"):
         raise InputError("With --ray, prediction runs on the cluster's CPUs. Drop --device.")
-    from textjury import storage
     from textjury.data.predictions import Predictor
     from textjury.data.reader import Reader
+    from textjury.model import storage
 
     jury = storage.load(model, device=device)
     remembered = jury.columns.text if jury.columns else ()

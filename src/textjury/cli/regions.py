@@ -24,9 +24,9 @@ def regions(
     """Staged workflow, step 2: write region vectors and targets, for train."""
     from textjury.data.cells import packed
     from textjury.data.staged import read_vocabulary, staged_paths, write_regions
-    from textjury.jury.staged import Regions
     from textjury.text.encoding import encode
     from textjury.text.regions import region_vectors
+    from textjury.training.staged import Regions
 
     for path in staged_paths(output):
         check_output(path, data, vocab)

@@ -13,7 +13,7 @@ from textjury.cli.outputs import check_output
 from textjury.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from textjury.jury.model import Model
+    from textjury.model.model import Model
 
 
 def train(
@@ -29,7 +29,7 @@ def train(
     """Train a model on labelled texts, or on the NAME.regions.npz that regions wrote."""
     start = time.perf_counter()
     check_output(output, data, *([Path(model)] if model.lower().endswith(".json") else []))
-    from textjury import storage
+    from textjury.model import storage
 
     if data.name.endswith(".regions.npz"):
         if model != "default" or max_size or fitting.weight or fitting.class_weight:
@@ -44,7 +44,7 @@ def train(
 
 
 def _from_texts(data: Path, model: Any, max_size: str | None, reading: LabelledReading, fitting: Fitting) -> "Model":
-    from textjury.jury import training
+    from textjury.training import train as training
 
     rows = reading.read(data, weight=fitting.weight)
     with fitting.cluster(), progress_bars() as progress:
@@ -56,7 +56,7 @@ def _from_texts(data: Path, model: Any, max_size: str | None, reading: LabelledR
 
 def _from_regions(data: Path, output: Path, settings: list[str], fitting: Fitting) -> "Model":
     from textjury.data.staged import read_regions, staged_paths
-    from textjury.jury.staged import train_on_regions
+    from textjury.training.staged import train_on_regions
 
     check_output(output, *staged_paths(data))
     regions, labels = read_regions(data)

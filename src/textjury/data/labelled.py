@@ -14,7 +14,7 @@ from textjury.data.labels import report_slips, tidy_labels
 from textjury.data.names import ROW_NUMBER, counted, listed
 from textjury.data.reader import Reader
 from textjury.data.source import Source
-from textjury.jury.record import Columns
+from textjury.model.metadata import Columns
 from textjury.runtime.errors import InputError
 
 log = logging.getLogger("textjury")

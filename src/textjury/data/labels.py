@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from textjury.data.names import listed
-from textjury.jury.labels import Label
+from textjury.model.labels import Label
 from textjury.runtime.errors import InputError
 
 log = logging.getLogger("textjury")

@@ -14,8 +14,8 @@ from textjury.data.names import counted, listed, unused
 from textjury.data.pipeline import one_ahead
 from textjury.data.source import OutputFormat, Source
 from textjury.data.writer import write_table
-from textjury.jury.model import Model
-from textjury.jury.verdicts import Verdicts
+from textjury.model.model import Model
+from textjury.model.predictions import Verdicts
 
 log = logging.getLogger("textjury")
 

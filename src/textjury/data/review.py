@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from textjury.analysis.audit import Suspect
 from textjury.data.cells import as_text
 from textjury.data.labelled import Labelled
 from textjury.data.names import JSON_SOURCE
+from textjury.evaluation.audit import Suspect
 
 ADDED_COLUMNS = ("audit_row", "audit_score", "audit_suggestion", "audit_duplicate_of")
 

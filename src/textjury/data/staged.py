@@ -15,14 +15,14 @@ from typing import Any, BinaryIO
 import numpy as np
 import scipy.sparse
 
-from textjury.jury.inputs import encode_labels
-from textjury.jury.labels import LabelSet
-from textjury.jury.staged import Regions
+from textjury.model.inputs import encode_labels
+from textjury.model.labels import LabelSet
 from textjury.runtime.errors import InputError
 from textjury.runtime.files import atomic_write
 from textjury.text.spellings import Spellings
 from textjury.text.tokenizer import split
 from textjury.text.vocabulary import Vocabulary
+from textjury.training.staged import Regions
 
 
 def staged_paths(name: Path) -> list[Path]:

@@ -14,7 +14,7 @@ from starlette.types import Receive, Scope, Send
 from textjury.runtime.errors import InputError
 from textjury.server import metrics, openapi
 from textjury.server.access import check_request
-from textjury.server.clerk import Clerk
+from textjury.server.batcher import Batcher
 from textjury.server.endpoints import Endpoints, json_response
 from textjury.server.schema import Problem
 from textjury.server.settings import Settings
@@ -33,9 +33,9 @@ _PAGE_HEADERS = {
 
 
 class App:
-    def __init__(self, clerk: Clerk, settings: Settings, metrics_folder: Path) -> None:
+    def __init__(self, batcher: Batcher, settings: Settings, metrics_folder: Path) -> None:
         self._settings = settings
-        operations = Endpoints(clerk, settings, metrics_folder).operations
+        operations = Endpoints(batcher, settings, metrics_folder).operations
         self._operations = {operation.path: operation for operation in operations}
         # These say nothing about the model, so anyone may have them.
         self._files = {

@@ -11,9 +11,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from textjury.jury.explanation import Explanation, explain
+from textjury.model.explanation import Explanation, explain
 from textjury.server import metrics
-from textjury.server.clerk import Clerk
+from textjury.server.batcher import Batcher
 from textjury.server.openapi import Operation
 from textjury.server.schema import (
     MAX_EXPLAINED_CHARACTERS,
@@ -34,8 +34,8 @@ def json_response(value: object, status: int = 200) -> Response:
 
 
 class Endpoints:
-    def __init__(self, clerk: Clerk, settings: Settings, metrics_folder: Path) -> None:
-        self._clerk, self._settings, self._metrics_folder = clerk, settings, metrics_folder
+    def __init__(self, batcher: Batcher, settings: Settings, metrics_folder: Path) -> None:
+        self._batcher, self._settings, self._metrics_folder = batcher, settings, metrics_folder
         self.operations = [
             Operation("/predict", self.predict, PredictRequest, Predictions),
             Operation("/explain", self.explain, ExplainRequest, Explanation),
@@ -59,22 +59,22 @@ class Endpoints:
                 metrics.abstentions.inc(sum(map(attrgetter("abstained"), predictions)))
             return json_response(Predictions(predictions))
 
-        clerk = self._clerk
-        if clerk.is_small(texts):
-            return respond(await clerk.predict_small(texts, asked.top_k, asked.precision))
-        return await clerk.in_thread(lambda: respond(clerk.served.predict(texts, asked.top_k, asked.precision)))
+        batcher = self._batcher
+        if batcher.is_small(texts):
+            return respond(await batcher.predict_small(texts, asked.top_k, asked.precision))
+        return await batcher.in_thread(lambda: respond(batcher.served.predict(texts, asked.top_k, asked.precision)))
 
     async def explain(self, request: Request) -> Response:
         """The parts of a text that speak for and against a label. Offsets count Unicode code points."""
         asked = await self._read(request, ExplainRequest)
         if len(asked.text) > MAX_EXPLAINED_CHARACTERS:
             raise HTTPException(413, f"A text to explain may have at most {MAX_EXPLAINED_CHARACTERS:,} characters.")
-        model = self._clerk.served.model
-        return json_response(await self._clerk.in_thread(explain, model, asked.text, asked.label, asked.max_spans))
+        model = self._batcher.served.model
+        return json_response(await self._batcher.in_thread(explain, model, asked.text, asked.label, asked.max_spans))
 
     async def describe(self, request: Request) -> Response:
         """The model's version, classes, members and validation score."""
-        return json_response(self._clerk.served.description)
+        return json_response(self._batcher.served.description)
 
     async def health(self, request: Request) -> Response:
         """Answers once the model is loaded and its kernels are warm."""
@@ -82,7 +82,7 @@ class Endpoints:
 
     async def metrics(self, request: Request) -> Response:
         """Prometheus metrics, summed over all workers."""
-        report = metrics.report(self._metrics_folder, self._clerk.served.description.version)
+        report = metrics.report(self._metrics_folder, self._batcher.served.description.version)
         return Response(report, media_type=CONTENT_TYPE_LATEST)
 
     async def _read(self, request: Request, kind: type[Body]) -> Body:

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from textjury.jury.labels import Label
-from textjury.jury.record import Summary
+from textjury.model.labels import Label
+from textjury.model.metadata import Summary
 
 MAX_TOP_K = 100
 MAX_EXPLAINED_CHARACTERS = 100_000

@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec import UNSET
 
-from textjury import storage
-from textjury.jury.explanation import explain
-from textjury.jury.verdicts import Verdicts
+from textjury.model import storage
+from textjury.model.explanation import explain
+from textjury.model.predictions import Verdicts
 from textjury.runtime.threads import thread_count
 from textjury.server.schema import Candidate, Description, Prediction
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from starlette.types import Receive, Scope, Send
 
 from textjury.server.app import App
-from textjury.server.clerk import Clerk
+from textjury.server.batcher import Batcher
 from textjury.server.served import ServedModel
 from textjury.server.settings import Settings
 from textjury.server.snapshots import Watcher
@@ -34,8 +34,8 @@ class Worker:
         """ASGI's lifespan: one message asks it to start, and the next to stop."""
         await receive()
         watcher = Watcher(self.snapshot)
-        self._clerk = Clerk(ServedModel(self.snapshot, self.settings.device), self.threads)
-        self._app: App = App(self._clerk, self.settings, self.snapshot.parent)
+        self._batcher = Batcher(ServedModel(self.snapshot, self.settings.device), self.threads)
+        self._app: App = App(self._batcher, self.settings, self.snapshot.parent)
         threading.Thread(target=self._stop_if_orphaned, daemon=True).start()
         with watcher.calling(self._reload):
             await send({"type": "lifespan.startup.complete"})
@@ -43,7 +43,7 @@ class Worker:
         await send({"type": "lifespan.shutdown.complete"})
 
     def _reload(self) -> None:
-        self._clerk.served = ServedModel(self.snapshot, self.settings.device)
+        self._batcher.served = ServedModel(self.snapshot, self.settings.device)
 
     def _stop_if_orphaned(self) -> None:
         """A supervisor that is killed outright must not leave workers holding its port."""

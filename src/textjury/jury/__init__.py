@@ -1,1 +1,0 @@
-"""Members fitted side by side, and their vote."""

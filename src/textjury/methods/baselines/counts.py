@@ -1,0 +1,59 @@
+"""N-gram counts as SciPy matrices."""
+
+from abc import abstractmethod
+
+import numpy as np
+import scipy.sparse
+
+from textjury.methods.base import Learner, Task
+from textjury.methods.baselines.methods import Baseline
+from textjury.methods.linear.features import count_ngrams
+from textjury.runtime.arrays import Arrays, checked
+from textjury.runtime.limits import TABLE_BUDGET_BYTES
+from textjury.text.bags import Bags, Tallies
+from textjury.text.corpus import Corpus
+from textjury.text.key_table import KeyTable
+
+
+def as_matrix(bags: Bags, features: int) -> scipy.sparse.csr_array:
+    return scipy.sparse.csr_array((bags.values, bags.features, bags.offsets), (len(bags.offsets) - 1, features))
+
+
+class Counter:
+    """Counts the stored n-grams in new texts."""
+
+    def __init__(self, spec: Baseline, arrays: Arrays) -> None:
+        self._ngrams, self._table = spec.features, KeyTable(checked(arrays, "keys", np.uint32, None))
+        self.features, self._tallies = len(self._table), Tallies()
+
+    def __call__(self, corpus: Corpus) -> scipy.sparse.csr_array:
+        return as_matrix(self._ngrams.of_words(corpus, self._table, self._tallies), self.features)
+
+
+class CountLearner(Learner):
+    def __init__(self, spec: Baseline, task: Task) -> None:
+        self._spec, self.task = spec, task
+        most = min(spec.max_features, TABLE_BUDGET_BYTES // (4 * task.targets.outputs))
+        bags, self._keys, _ = count_ngrams(task.corpus, spec.features, most, lambda: task.report(0))
+        self.counts = as_matrix(bags, len(self._keys))
+
+    @abstractmethod
+    def learn(self, rows: np.ndarray) -> Arrays: ...
+
+    def fit(self, rows: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+        self.refit(rows)
+        corpus, outputs = self.task.corpus, self.task.targets.outputs
+        member, scores = (
+            self._spec.member(self._arrays, corpus.vocabulary, outputs),
+            [np.empty((0, outputs), np.float32)],
+        )
+        for start in range(0, len(held_out), 500):
+            self.task.report(start / len(held_out))
+            scores.append(member.scores(corpus.take(held_out[start : start + 500])))
+        return np.concatenate(scores)
+
+    def refit(self, rows: np.ndarray) -> None:
+        self._arrays = {"keys": self._keys} | self.learn(rows)
+
+    def arrays(self) -> Arrays:
+        return self._arrays

@@ -1,0 +1,5 @@
+"""A pretrained transformer as a member. Importing this package does not import PyTorch."""
+
+from textjury.methods.encoder.method import Encoder
+
+__all__ = ["Encoder"]

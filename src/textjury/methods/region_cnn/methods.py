@@ -1,0 +1,122 @@
+"""`seq-cnn`, `bow-cnn` and `parallel-cnn`."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from textjury.methods.base import Learner, Member, Method, Task
+from textjury.methods.region_cnn.layout import Branch, Filters, Padding, Pooling, Region, Units
+from textjury.methods.region_cnn.member import RegionMember, prune
+from textjury.methods.region_cnn.recipe import Recipe, usual_recipe
+from textjury.runtime.arrays import Arrays
+from textjury.runtime.errors import require
+from textjury.runtime.spec import Count, NonNegative, Positive, Share
+from textjury.text.vocabulary import Vocabulary
+
+
+class RegionCNN(Method, frozen=True, kw_only=True):
+    """The options of training, which all region CNNs share. Those left at None follow the size of the data."""
+
+    prior: ClassVar[float] = 0.5
+
+    max_words: Count = 30_000
+    normalize: bool = True  # response normalisation of each pooled layer
+    loss: Literal["log", "square"] = "log"
+    epochs: Count | None = None
+    learning_rate: Positive | None = None
+    top_rate: Positive | None = None  # the top layer's learning rate, as a share of `learning_rate`
+    bias_rate: NonNegative | None = None  # the filters' biases', likewise
+    dropout: Share | None = None
+    word_dropout: Share | None = None
+    l2: NonNegative | None = None  # against the loss summed over an epoch
+    rare_word_boost: Share | None = None  # a word learns at its count to minus this power, much as with Adagrad
+    random_start: NonNegative | None = None  # the spread of the first weights' random part
+    bayes_start: NonNegative | None = None  # the spread of their part that comes from naive Bayes
+    monitor: bool = False  # log the validation error after each epoch
+
+    @property
+    def layers(self) -> tuple[Branch, ...]:
+        raise NotImplementedError
+
+    @property
+    def ngram_branch(self) -> bool:
+        return False
+
+    def recipe(self, task: Task) -> Recipe:
+        texts, tokens = len(task.corpus), len(task.corpus.tokens)
+        return self.completing(usual_recipe(texts, tokens / texts, task.targets.outputs))
+
+    def completing(self, usual: Recipe) -> Recipe:
+        """`usual`, but for the options that this specification sets."""
+        return usual._replace(**{name: value for name in usual._fields if (value := getattr(self, name)) is not None})
+
+    def adapt(self, task: Task) -> Self:
+        return replace(self, **self.recipe(task)._asdict())
+
+    def cost(self, task: Task) -> float:
+        filters = sum(branch.filters for branch in self.layers)
+        per_text = len(task.corpus) * (40 + task.targets.outputs)
+        return (len(task.corpus.tokens) * 1.5 + per_text) * filters * self.recipe(task).epochs * 1e-10
+
+    def learner(self, task: Task) -> Learner:
+        if task.device.startswith("cuda"):
+            require("torch", extra="torch", feature="A GPU")
+            from textjury.methods.networks.region_backend import RegionTrainer
+
+            return RegionTrainer(self, task)
+        from textjury.methods.region_cnn.learner import RegionLearner  # it imports this module
+
+        return RegionLearner(self, task)
+
+    def member(self, arrays: Arrays, vocabulary: Vocabulary, outputs: int) -> Member:
+        return RegionMember(self.layers, self.normalize, self.ngram_branch, arrays, vocabulary, outputs)
+
+    def prune(self, arrays: Arrays, share: float) -> Arrays:
+        return prune(self.layers, arrays, share)
+
+
+class _OneLayer(RegionCNN, frozen=True, kw_only=True):
+    stride: Region = 1
+    padding: Padding | None = None  # at each end; by default one less than the region
+    filters: Filters = 256
+    pooling: Pooling = "max"
+    units: Units = 1
+
+    def _branch(self, kind: Literal["seq", "bow"], region: int) -> tuple[Branch]:
+        return (Branch(kind, region, self.stride, self.padding, self.filters, self.pooling, self.units),)
+
+
+class SeqCNN(_OneLayer, frozen=True, tag="seq-cnn"):
+    """A region is the concatenation of its one-hot words."""
+
+    region: Region = 3
+
+    @property
+    def layers(self) -> tuple[Branch, ...]:
+        return self._branch("seq", self.region)
+
+
+class BowCNN(_OneLayer, frozen=True, tag="bow-cnn"):
+    """A region is a bag of its words."""
+
+    region: Region = 5
+
+    @property
+    def layers(self) -> tuple[Branch, ...]:
+        return self._branch("bow", self.region)
+
+
+class ParallelCNN(RegionCNN, frozen=True, tag="parallel-cnn"):
+    """Several convolution and pooling pairs, trained jointly under one top layer."""
+
+    branches: Annotated[tuple[Branch, ...], Meta(min_length=1, max_length=16)] = (Branch(region=2), Branch(region=3))
+    ngrams: bool = False  # one more branch: the whole text's 1-3-grams, weighted by naive Bayes
+
+    @property
+    def layers(self) -> tuple[Branch, ...]:
+        return self.branches
+
+    @property
+    def ngram_branch(self) -> bool:
+        return self.ngrams

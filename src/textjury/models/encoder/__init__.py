@@ -1,5 +1,0 @@
-"""A pretrained transformer as a member. Importing this package does not import PyTorch."""
-
-from textjury.models.encoder.method import Encoder
-
-__all__ = ["Encoder"]

@@ -1,0 +1,156 @@
+import json
+import os
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pytest
+import safetensors.numpy
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import textjury
+from textjury import Jury, ModelFileError, ParallelCNN, Preprocessing
+from textjury.model import storage
+from textjury.model.explanation import explain
+from textjury.model.phrases import telling_phrases
+from textjury.training.train import train
+
+RELEASED = Path(__file__).parent / "released"
+seeded = settings(derandomize=True, max_examples=250, deadline=None, suppress_health_check=list(HealthCheck))
+
+
+@pytest.fixture(scope="module")
+def model(topics):
+    cleaned = Jury(["multinomial-nb"], preprocessing=Preprocessing(min_word_length=2))
+    network = ParallelCNN(
+        [textjury.Branch(filters=4), textjury.Branch("bow", filters=4, units=2)], ngrams=True, max_words=9
+    )
+    return train(*topics(30, 3), Jury(["fast", network, "knn", cleaned]))
+
+
+@pytest.fixture(scope="module")
+def content(model, tmp_path_factory):
+    path = tmp_path_factory.mktemp("storage") / "m.jury"
+    storage.save(model, path)
+    return path.read_bytes()
+
+
+def forge(path, record, arrays, version=1):
+    """A file with a valid checksum, as an attacker would write it."""
+    text = json.dumps(record)
+    envelope = (
+        f'{{"format_version": {version}, "checksum": {storage._checksum(text.encode(), arrays)}, "model": {text}}}'
+    )
+    safetensors.numpy.save_file(arrays, path, {"textjury": envelope})
+
+
+def use_if_it_loads(path):
+    try:
+        model = storage.load(path)
+        texts = [
+            "",
+            "some unknown words",
+            " ".join(model.panel.vocabulary.join([n]) for n in range(len(model.panel.vocabulary))),
+        ]
+        verdicts = model.judge(texts)
+        model.trusted(verdicts, 0.9), explain(model, texts[2]), telling_phrases(model, 2)
+    except ModelFileError:
+        return
+    assert verdicts.probabilities.shape == (3, len(model.classes))
+
+
+def test_a_mapped_model_answers_alike(model, content, tmp_path, topics):
+    (tmp_path / "m.jury").write_bytes(content)
+    texts = topics(20, 3)[0]
+    assert np.array_equal(storage.load(tmp_path / "m.jury", mapped=True).judge(texts).logits, model.judge(texts).logits)
+
+
+def test_foreign_and_newer_files_are_named(model, tmp_path):
+    path = tmp_path / "m.jury"
+    for foreign in (b"", b"text,label\n", pickle.dumps(model), safetensors.numpy.save({"a": np.ones(1)})):
+        path.write_bytes(foreign)
+        with pytest.raises(ModelFileError, match="not a textjury model"):
+            storage.load(path)
+    forge(path, {"unheard": "of"}, {}, version=2)
+    with pytest.raises(ModelFileError, match=r"version 2.*Upgrade"):
+        storage.load(path)
+    os.truncate(path, 5 * 2**30)
+    with pytest.raises(ModelFileError, match="limit is 4 GiB"):
+        storage.load(path)
+
+
+@seeded
+@given(st.floats(0, 1, exclude_max=True), st.integers(0, 255))
+def test_a_cut_or_altered_file_is_refused(content, tmp_path, share, change):
+    place = int(share**3 * len(content))  # mostly in the header
+    damaged = content[:place] + (bytes([content[place] ^ change]) + content[place + 1 :] if change else b"")
+    (tmp_path / "m.jury").write_bytes(damaged)
+    if not (change and content[place : place + 1].isspace() and damaged[place : place + 1].isspace()):
+        with pytest.raises(ModelFileError):
+            storage.load(tmp_path / "m.jury")
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@seeded
+@given(st.data())
+def test_fuzzed_arrays_never_reach_a_kernel_unchecked(model, tmp_path, data):
+    arrays = {name: np.array(array) for name, array in model.arrays.items()}
+    name = data.draw(st.sampled_from(sorted(arrays)))
+    array, random = arrays.pop(name), np.random.default_rng(data.draw(st.integers(0, 999)))
+    spoilt = [
+        array[: len(array) // 2],
+        array[:0],
+        np.concatenate([array, array]),
+        array[None],
+        array.astype(np.float16),
+        np.zeros_like(array),
+        random.permutation(array),
+        np.frombuffer(random.bytes(array.nbytes), array.dtype).reshape(array.shape),
+    ]
+    choice = data.draw(st.integers(0, len(spoilt)))
+    forge(
+        tmp_path / "m.jury",
+        msgspec.to_builtins(model.record),
+        arrays | dict.fromkeys([name][: len(spoilt) - choice], spoilt[choice % len(spoilt)]),
+    )
+    use_if_it_loads(tmp_path / "m.jury")
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@seeded
+@given(st.data())
+def test_fuzzed_settings_never_reach_a_kernel_unchecked(model, tmp_path, data):
+    record = json.loads(msgspec.json.encode(model.record))
+    node, key = record, data.draw(st.sampled_from(["seats", "seats", "seats", "labels", "preprocessings"]))
+    while isinstance(node[key], dict | list) and node[key] and data.draw(st.integers(0, 19)) < 19:
+        node = node[key]
+        key = data.draw(st.sampled_from(list(node) if isinstance(node, dict) else range(len(node))))
+    node[key] = data.draw(
+        st.sampled_from([0, 1, 2, 7, 250, -1, 2**40, None, True, "seq", "bow", "average", "char", "lists", []])
+    )
+    forge(tmp_path / "m.jury", record, {name: np.array(array) for name, array in model.arrays.items()})
+    use_if_it_loads(tmp_path / "m.jury")
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("v*/*.jury")), ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_models_of_released_formats_give_their_recorded_answers(path, monkeypatch):
+    monkeypatch.chdir(path.parent)  # where the encoder's folder is
+    expected = json.loads((path.parent / "answers.json").read_text("utf-8"))
+    classifier, own = textjury.load(path), expected["models"][path.stem]
+    assert np.array(classifier.predict(expected["texts"]), object).tolist() == own["labels"]
+    np.testing.assert_allclose(classifier.predict_proba(expected["texts"]), own["probabilities"], atol=2e-3)
+
+
+def test_loading_and_predicting_leave_out_slow_imports(topics, tmp_path):
+    storage.save(train(*topics(30, 3)), tmp_path / "m.jury")
+    script = (
+        "import sys; from textjury.model import storage; storage.load(sys.argv[1]).judge(['a']); print(*sys.modules)"
+    )
+    run = subprocess.run(
+        [sys.executable, "-c", script, tmp_path / "m.jury"], capture_output=True, text=True, check=True
+    )
+    assert not {"sklearn", "scipy.sparse", "scipy.optimize", "joblib", "torch"} & set(run.stdout.split())
