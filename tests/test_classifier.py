@@ -175,4 +175,4 @@ def test_the_default_model_imports_no_optional_library():
         f"import sys, textjury; textjury.TextClassifier().fit({TEXTS}, [0, 0, 1, 1]).explain('a'); print(*sys.modules)"
     )
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"torch", "sentence_transformers", "gensim", "simplemma", "ray", "starlette"} & set(modules)
+    assert not {"torch", "transformers", "gensim", "simplemma", "ray", "starlette"} & set(modules)

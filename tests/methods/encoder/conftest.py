@@ -21,7 +21,7 @@ _WIDE_LAYER = {"distilbert": "hidden_dim", "gpt2": "n_inner"}
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory):
     """tiny_encoder(kind) is the folder of a model with three layers and a window of 32 tokens."""
-    pytest.importorskip("sentence_transformers")
+    pytest.importorskip("transformers")
     import torch
     import transformers
     from tokenizers import Tokenizer, models, pre_tokenizers, processors

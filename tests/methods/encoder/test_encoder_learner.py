@@ -94,7 +94,7 @@ def test_a_small_budget_samples_rows_but_keeps_a_rare_class(tiny_encoder, senten
 
 @pytest.mark.parametrize("rare", [0, 1])
 def test_the_rare_one_of_two_classes_is_sampled_first(rare):
-    pytest.importorskip("sentence_transformers")
+    pytest.importorskip("transformers")
     from textjury.methods.encoder.learner import _turns
 
     positives = np.full((100, 1), 1 - rare, np.float32)

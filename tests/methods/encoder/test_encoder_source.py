@@ -98,7 +98,7 @@ def test_a_models_own_code_never_runs(folder, sentences, tmp_path):
 
 
 def test_the_missing_extra_is_named(sentences, monkeypatch):
-    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(MissingExtraError, match="pretrained"):
         TextClassifier("best").fit(*sentences(6))
 

@@ -5,45 +5,43 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
-from sentence_transformers.base.modules import Transformer
 from torch import Tensor, nn
+from transformers import AutoModel, AutoTokenizer
 from transformers.utils import logging
 
 from textjury.methods.encoder import source
 from textjury.methods.encoder.plan import Shape
+from textjury.methods.encoder.settings import EncoderSettings
 from textjury.methods.encoder.windows import Cutter, Windows, token_counts
-from textjury.methods.networks.hardware import find_device, single_threaded, training_dtype
+from textjury.methods.pytorch.hardware import find_device, single_threaded, training_dtype
 from textjury.runtime.errors import InputError
 from textjury.runtime.threads import map_in_threads
-
-if TYPE_CHECKING:
-    from textjury.methods.encoder.method import Encoder
 
 _LONGEST_WINDOW = 256  # attention costs more with length, and sentence encoders are seldom trained on longer texts
 _loading = threading.Lock()
 
 
 class Backbone:
-    def __init__(self, method: "Encoder", device: str) -> None:
+    def __init__(self, method: EncoderSettings, device: str) -> None:
         assert method.model and method.max_tokens, "the method has been adapted"
         folder = source.find(method.model, method.revision).folder
         self.shape = Shape.read(folder)
         self.device = find_device(device)
         self.dtype = training_dtype(method.precision, self.device)
-        module = _load(folder)
-        self.network = module.model.eval().requires_grad_(False).to(self.device)
+        network, wrapper = _load(folder)
+        self.network = network.eval().requires_grad_(False).to(self.device)
         with single_threaded():
             for parameter in self.network.parameters():  # not the buffers: rotary angles need their precision
                 parameter.data = parameter.data.to(self.dtype)
-        tokenizer = getattr(module.tokenizer, "backend_tokenizer", None)
+        tokenizer = getattr(wrapper, "backend_tokenizer", None)
         if tokenizer is None:
             raise InputError(f"the encoder {method.model!r} has no tokenizer that the `tokenizers` library can run")
-        positions = getattr(module.config, "max_position_embeddings", _LONGEST_WINDOW + 2) - 2  # RoBERTa skips two
-        window = min(module.max_seq_length or positions, positions, _LONGEST_WINDOW)
+        positions = getattr(network.config, "max_position_embeddings", _LONGEST_WINDOW + 2) - 2  # RoBERTa skips two
+        window = min(wrapper.model_max_length or positions, positions, _LONGEST_WINDOW)
         self.cutter = Cutter(tokenizer, window, method.max_tokens)
 
     def top_layers(self, count: int) -> nn.ModuleList:
@@ -102,21 +100,18 @@ def _batches(windows: Windows, tokens: int) -> Iterator[list[int]]:
         yield from (places[start : start + size] for start in range(0, len(places), size))
 
 
-def _load(folder: Path) -> Transformer:
-    """Only the transformer is built. A full SentenceTransformer would let the model's files choose classes to import,
-    and options for the loader. Its pooling is of no use here anyway, as the head reads several layers.
-    """
+def _load(folder: Path) -> tuple[Any, Any]:
+    """The network and its tokenizer."""
     no_code = {"trust_remote_code": False, "local_files_only": True}
     # In config.json these could name kernels to download. On a CPU in bfloat16, eager attention is also the fastest.
     built_in = {"attn_implementation": "eager", "experts_implementation": None}
     try:
         with _loading, _quiet(), single_threaded(), torch.random.fork_rng(devices=[]), torch.inference_mode(False):
-            return Transformer(
-                str(folder),
-                model_kwargs={**no_code, **built_in, "use_safetensors": True, "dtype": torch.float32},
-                processor_kwargs={**no_code},
-                config_kwargs={**no_code},
+            network = AutoModel.from_pretrained(
+                folder, **no_code, **built_in, use_safetensors=True, dtype=torch.float32
             )
+            encoder = network.get_encoder() if network.config.is_encoder_decoder else network
+            return encoder, AutoTokenizer.from_pretrained(folder, **no_code)
     except Exception as error:  # damaged files raise errors of many kinds
         raise InputError(f"cannot load the encoder in {str(folder)!r} ({source.summary(error)})") from error
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from textjury.methods.networks.objective import total_loss
+from textjury.methods.pytorch.objective import total_loss
 from textjury.methods.targets import Targets
 
 ITERATIONS = 30

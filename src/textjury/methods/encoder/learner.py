@@ -7,7 +7,6 @@ layers, which know about words, and one reads the last, which is then tuned alon
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy.sparse
@@ -19,14 +18,12 @@ from textjury.methods.encoder import plan
 from textjury.methods.encoder.backbone import Backbone
 from textjury.methods.encoder.head import ITERATIONS, blank_head, fit_head
 from textjury.methods.encoder.member import pack_changes
+from textjury.methods.encoder.settings import EncoderSettings
 from textjury.methods.encoder.tuning import BATCH, Tuner, batches_by_length
 from textjury.methods.encoder.windows import Windows, token_counts
-from textjury.methods.networks.hardware import single_threaded
+from textjury.methods.pytorch.hardware import single_threaded
 from textjury.runtime.arrays import Arrays
 from textjury.runtime.threads import map_in_threads
-
-if TYPE_CHECKING:
-    from textjury.methods.encoder.method import Encoder
 
 _LOWER_SHARE = 0.4  # of the score
 _EPOCHS = (4, 10)  # as far as the budget goes. Small sets get more, to make enough steps.
@@ -48,7 +45,7 @@ class _Meter:
 
 
 class EncoderLearner(Learner):
-    def __init__(self, method: "Encoder", task: Task) -> None:
+    def __init__(self, method: EncoderSettings, task: Task) -> None:
         self._task, self._budget, self._tuned_layers = task, method.budget, method.tuned_layers or 0
         self._backbone = Backbone(method, task.device)
         self._shape = shape = self._backbone.shape

@@ -7,13 +7,13 @@ import numpy as np
 
 from textjury.methods.base import Member
 from textjury.methods.encoder import source
+from textjury.methods.encoder.settings import EncoderSettings
 from textjury.runtime.arrays import Arrays, checked, nest, unnest
 from textjury.runtime.errors import ModelFileError
 from textjury.text.corpus import Corpus
 
 if TYPE_CHECKING:
     from textjury.methods.encoder.backbone import Backbone
-    from textjury.methods.encoder.method import Encoder
 
 _TEXTS_AT_ONCE = 4096
 
@@ -26,7 +26,7 @@ def pack_changes(changes: Arrays) -> Arrays:
 
 
 class EncoderMember(Member):
-    def __init__(self, method: "Encoder", arrays: Arrays, outputs: int, device: str = "cpu") -> None:
+    def __init__(self, method: EncoderSettings, arrays: Arrays, outputs: int, device: str = "cpu") -> None:
         if None in (method.model, method.revision, method.max_tokens, method.tuned_layers):
             raise ModelFileError("the encoder's name, revision or settings are missing")
         self._method, self._arrays, self._device = method, arrays, device

@@ -21,7 +21,7 @@ class Source:
 
 
 def require_extra() -> None:
-    require("sentence_transformers", extra="pretrained", feature="A pretrained encoder")
+    require("transformers", extra="pretrained", feature="A pretrained encoder")
 
 
 def find(name: str, revision: str | None) -> Source:

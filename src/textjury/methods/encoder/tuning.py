@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from textjury.methods.encoder.backbone import Backbone, layer_list
 from textjury.methods.encoder.head import Head
-from textjury.methods.networks.hardware import single_threaded
-from textjury.methods.networks.objective import total_loss
+from textjury.methods.pytorch.hardware import single_threaded
+from textjury.methods.pytorch.objective import total_loss
 from textjury.methods.targets import Targets
 from textjury.runtime.threads import map_in_threads
 

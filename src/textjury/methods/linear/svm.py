@@ -1,17 +1,14 @@
 """`svm`: a linear SVM over word or character n-grams, weighted by TF-IDF or by naive Bayes."""
 
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from msgspec.structs import replace
 
-from textjury.methods.base import Learner, Member, Method, Task
+from textjury.methods.base import Learner, Member, Task
 from textjury.methods.linear import scorer
-from textjury.methods.linear.features import NgramLength, Ngrams
+from textjury.methods.linear.settings import SVMSettings
 from textjury.runtime.arrays import Arrays
-from textjury.runtime.errors import InputError
-from textjury.runtime.spec import Count, Positive, Share, Spec
-from textjury.text.bags import BINARY, LOG
 from textjury.text.characters import stands_alone
 from textjury.text.corpus import Corpus
 from textjury.text.vocabulary import Vocabulary
@@ -20,21 +17,7 @@ _LARGE, _HUGE = 1_000_000, 15_000_000  # tokens
 _BITS_IN_A_PHRASE = 22  # about the entropy of two English words
 
 
-class SVM(Method, frozen=True, tag="svm"):
-    analyzer: Literal["word", "char"] = "word"
-    ngrams: tuple[NgramLength, NgramLength] | None = None  # shortest and longest
-    weighting: Literal["nb", "tfidf"] = "nb"
-    c: Positive = 0.5  # the price of a margin error; smaller is smoother
-    smoothing: Positive = 0.5  # of the naive Bayes counts
-    interpolate: bool = True  # with "nb": add naive Bayes's own weights, as far as held-out rows favour them
-    tolerance: Share = 0.05  # stop when a pass adds less than this share to the dual objective
-    max_bytes: Count = 8_000_000  # of the stored table; the least useful features go
-
-    def __post_init__(self) -> None:
-        Spec.__post_init__(self)
-        if self.ngrams and self.ngrams[0] > self.ngrams[1]:
-            raise InputError(f"SVM(ngrams={self.ngrams}): give the shortest length first")
-
+class SVM(SVMSettings, frozen=True, tag="svm"):
     @property
     def title(self) -> str:
         return f"svm ({self.analyzer})"
@@ -50,12 +33,6 @@ class SVM(Method, frozen=True, tag="svm"):
             return replace(self, ngrams=(1, max(3 if trigrams else 2, spanning)))
         # Each length costs as much as the text has characters, and with more text the extra ones add less.
         return replace(self, ngrams=(2, 5) if tokens < _LARGE else (4, 4))
-
-    @property
-    def features(self) -> Ngrams:
-        # Presence suits naive Bayes on words. Character n-grams are counted by word, where repeats say more.
-        presence = self.weighting == "nb" and self.analyzer == "word"
-        return Ngrams(self.analyzer == "char", *(self.ngrams or (1, 1)), BINARY if presence else LOG)
 
     def cost(self, task: Task) -> float:
         per_token = (self.features.longest - self.features.shortest + 1) * (2 if self.features.characters else 1.7)

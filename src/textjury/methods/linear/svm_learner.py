@@ -8,8 +8,8 @@ from textjury.methods.base import Learner, Task
 from textjury.methods.linear import scorer
 from textjury.methods.linear.features import feature_matrix
 from textjury.methods.linear.ratios import log_ratios
+from textjury.methods.linear.settings import SVMSettings
 from textjury.methods.linear.solver import SPARE, descend, lanes_for, project
-from textjury.methods.linear.svm import SVM
 from textjury.methods.vote import fit_vote
 from textjury.runtime.arrays import Arrays
 from textjury.runtime.limits import TABLE_BUDGET_BYTES
@@ -24,7 +24,7 @@ _PRIOR_MIX = np.array([2.0, 1.0])  # of the SVM and naive Bayes
 
 
 class SVMLearner(Learner):
-    def __init__(self, spec: SVM, task: Task) -> None:
+    def __init__(self, spec: SVMSettings, task: Task) -> None:
         self._spec, self._task = spec, task
         outputs = task.targets.outputs
         self._lanes = lanes_for(outputs)

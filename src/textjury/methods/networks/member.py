@@ -8,9 +8,9 @@ import torch
 
 from textjury.methods.base import Member
 from textjury.methods.networks.batching import scoring_batches
-from textjury.methods.networks.hardware import find_device, single_threaded
 from textjury.methods.networks.layers import Batch, Network
 from textjury.methods.networks.lexicon import Lexicon
+from textjury.methods.pytorch.hardware import find_device, single_threaded
 from textjury.runtime.arrays import Arrays, checked, unnest
 from textjury.text.corpus import Corpus
 from textjury.text.vocabulary import Vocabulary

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from textjury.methods.networks.hardware import shared_with_kernels
+from textjury.methods.pytorch.hardware import shared_with_kernels
 from textjury.runtime.jit import helper, kernel
 
 

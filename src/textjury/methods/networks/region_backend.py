@@ -7,13 +7,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from textjury.methods.base import Member, Task
-from textjury.methods.networks.hardware import find_device, single_threaded
 from textjury.methods.networks.layers import Batch, Network, Table
 from textjury.methods.networks.member import score_in_batches
 from textjury.methods.networks.methods import Neural
-from textjury.methods.networks.objective import total_loss
 from textjury.methods.networks.regions import RegionNetwork
 from textjury.methods.networks.trainer import Trainer
+from textjury.methods.pytorch.hardware import find_device, single_threaded
+from textjury.methods.pytorch.objective import total_loss
 from textjury.methods.region_cnn.convolution import LARGEST_WEIGHT
 from textjury.methods.region_cnn.learner import RegionLearner
 from textjury.methods.region_cnn.member import RegionMember

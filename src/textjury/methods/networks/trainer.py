@@ -15,12 +15,12 @@ from textjury.methods.base import Learner, Task
 from textjury.methods.networks.batching import scoring_batches, shards, training_batches
 from textjury.methods.networks.bayes import prime_embedding
 from textjury.methods.networks.checkpoints import Checkpoint
-from textjury.methods.networks.hardware import find_device, single_threaded, training_dtype
 from textjury.methods.networks.layers import Batch, Network
 from textjury.methods.networks.lexicon import starting_words
 from textjury.methods.networks.methods import Embedded, Neural
-from textjury.methods.networks.objective import EarlyStopping, error_and_loss, total_loss
 from textjury.methods.networks.optimizer import Optimizer
+from textjury.methods.pytorch.hardware import find_device, single_threaded, training_dtype
+from textjury.methods.pytorch.objective import EarlyStopping, error_and_loss, total_loss
 from textjury.runtime.arrays import Arrays, nest, unnest
 from textjury.runtime.errors import InputError
 from textjury.runtime.limits import MAX_MODEL_BYTES
