@@ -110,7 +110,7 @@ def _load(folder: Path) -> tuple[Any, Any]:
             network = AutoModel.from_pretrained(
                 folder, **no_code, **built_in, use_safetensors=True, dtype=torch.float32
             )
-            encoder = network.get_encoder() if network.config.is_encoder_decoder else network
+            encoder = network.get_encoder() if hasattr(network, "decoder") else network  # as in T5
             return encoder, AutoTokenizer.from_pretrained(folder, **no_code)
     except Exception as error:  # damaged files raise errors of many kinds
         raise InputError(f"cannot load the encoder in {str(folder)!r} ({source.summary(error)})") from error
