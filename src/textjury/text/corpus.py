@@ -39,6 +39,11 @@ class Corpus:
         """Known or not. Every token is below it."""
         return len(self.vocabulary.spellings.bounds) + len(self.unknown.bounds) - 2
 
+    @property
+    def is_word(self) -> np.ndarray:
+        """bool, by token: False for punctuation."""
+        return np.concatenate([self.vocabulary.is_word, self.unknown.are_words()])
+
     def word_counts(self) -> np.ndarray:
         """How often each word occurs, known or not."""
         counts = np.zeros(self.distinct_words, np.int32)
