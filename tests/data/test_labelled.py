@@ -19,7 +19,7 @@ def read(tmp_path, caplog):
     def read(content, name="data.csv", **options):
         content = content if isinstance(content, str) else pl.DataFrame(content).write_csv()
         (tmp_path / name).write_text(content)
-        return read_labelled(Source(tmp_path / name), **options)
+        return read_labelled([Source(tmp_path / name)], **options)
 
     return read
 
@@ -47,8 +47,8 @@ def test_columns_are_found_and_announced(read, caplog, table, text, label):
         ({"text": PROSE, "team": KINDS, "priority": KINDS}, {}, "any of 'team', 'priority'.*--label"),
         ("text,label,label\nhello,a,b\n", {}, "any of 'label', 'label_2'"),
         ({"text": PROSE}, {}, "--label. Its columns are 'text'"),
-        ({"text": PROSE, "label": KINDS}, {"label": "kind"}, "no column named 'kind'"),
-        ({"text": PROSE, "label": KINDS}, {"text": ["label"], "label": "label"}, "both"),
+        ({"text": PROSE, "label": KINDS}, {"label": ["kind"]}, "no column named 'kind'"),
+        ({"text": PROSE, "label": KINDS}, {"text": ["label"], "label": ["label"]}, "both"),
         ({"text": PROSE, "label": KINDS, "w": ["1", "1,5"] * 3}, {"weight": "w"}, "row 3: the weight '1,5'"),
         ("text,label\n", {}, "no rows"),
     ],
@@ -80,3 +80,13 @@ def test_several_text_columns_are_joined(read):
 def test_fasttext_is_multilabel_only_if_a_line_is(read):
     assert read("__label__a one\n__label__b two\n", "a.txt").labels.to_list() == ["a", "b"]
     assert read("__label__a one\n__label__b __label__a two\n", "a.txt").labels.to_list() == [["a"], ["b", "a"]]
+
+
+def test_groups_times_and_unlabelled_rows(read):
+    content = "text,label,g,t\na,x,k,2024-01-02\nb,y,,2024/1/1\nc,,,\nd,x,k,2024-01-02T01:00+02:00\ne,y,,2024-03\n"
+    rows = read(content, group="g", time="t")
+    assert (rows.groups.tolist(), rows.times.argsort().tolist(), rows.unlabelled) == ([0, 1, 0, 2], [1, 2, 0, 3], ["c"])
+    assert read("text,label,t\na,x,10\nb,y,9.5\n", time="t").times.tolist() == [10, 9.5]
+    for time, problem in [("01/02/2024", "row 3: the time '01/02/2024'"), ("", "row 3: .* missing")]:
+        with pytest.raises(InputError, match=problem):
+            read(f"text,label,t\na,x,2024-01-01\nb,y,{time}\n", time="t")

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from textjury.data.labels import number_labels, parse_class_weight, report_slips, tidy_labels
+from textjury.data.labels import parse_class_weight, report_slips, tidy_labels
 from textjury.runtime.errors import InputError
 
 AS_WRITTEN = ["007", "1.10", "NA", "None", "true", "billing issue", "[1, 5]"]
@@ -34,29 +34,6 @@ def test_tidying(cells, separator, labels):
 def test_slips_are_reported(caplog, labels, report):
     report_slips(pl.Series(labels))
     assert report in caplog.text if report else not caplog.text
-
-
-@pytest.mark.parametrize(
-    ("classes", "labels", "numbers", "unseen"),
-    [
-        ((2, 10), ["10", "2", "2.0", "3"], [1, 0, 0, 2], ["3"]),
-        (("10", "2"), [2, 10], [1, 0], []),
-        ((False, True), ["TRUE", "false", "1"], [1, 0, 1], []),
-        (("False", "True"), [True, False], [1, 0], []),
-        (("007", "1", "true"), ["7", "007", "1.0", "True"], [4, 0, 3, 5], ["1.0", "7", "True"]),
-    ],
-)
-def test_labels_match_classes_across_types(classes, labels, numbers, unseen):
-    found, others = number_labels(pl.Series(labels), classes, multilabel=False)
-    assert (found.tolist(), others) == (numbers, unseen)
-
-
-def test_lists_of_labels_become_a_matrix():
-    labels = pl.Series([["b", "z"], [], ["a"]])
-    truth, unseen = number_labels(labels, ("a", "b"), multilabel=True)
-    assert (truth.tolist(), unseen) == ([[0, 1, 1], [0, 0, 0], [1, 0, 0]], ["z"])
-    with pytest.raises(InputError, match="one label"):
-        number_labels(labels, ("a", "b"), multilabel=False)
 
 
 def test_class_weights_take_the_type_of_the_labels():

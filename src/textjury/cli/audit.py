@@ -10,7 +10,7 @@ from textjury.cli.console import progress_bars, say, show, show_json, show_table
 from textjury.cli.options import (
     MODEL_HELP,
     AsJson,
-    DataFile,
+    DataFiles,
     Fitting,
     LabelledReading,
     OutputKind,
@@ -18,7 +18,7 @@ from textjury.cli.options import (
     chosen_model,
 )
 from textjury.cli.outputs import check_output
-from textjury.data.names import counted
+from textjury.data.names import counted, listed
 from textjury.data.source import format_by_name
 from textjury.runtime.errors import InputError
 
@@ -32,7 +32,7 @@ _EXCERPT = 70  # characters
 
 
 def audit(
-    data: DataFile,
+    data: DataFiles,
     *,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help=_REVIEW_HELP)] = None,
     output_format: OutputKind = None,
@@ -49,7 +49,7 @@ def audit(
     if piped and as_json:
         raise InputError("--json and the table cannot both go to standard output. Name a file with -o.")
     output = None if piped else output
-    check_output(output, data, *([Path(model)] if model.lower().endswith(".json") else []))
+    check_output(output, *data, *([Path(model)] if model.lower().endswith(".json") else []))
     from textjury.data.review import review_table
     from textjury.data.writer import write_table
     from textjury.evaluation import audit as analysis
@@ -70,7 +70,7 @@ def audit(
     elif not piped:
         _show_suspects(suspects, rows, top)
     if output:
-        say(f"Wrote every row to {output}, suspects first. Correct the column '{rows.columns.label}', then run:")
+        say(f"Wrote every row to {output}, suspects first. Correct the column {listed(rows.columns.labels)}, then run:")
         say(f"  {_training_command(output, rows, fitting.weight)}")
     elif suspects and not (piped or as_json):
         say("To correct them in a spreadsheet, add -o review.xlsx.")
@@ -84,11 +84,11 @@ def cross_validation_options(fitting: Fitting, rows: "Labelled") -> dict[str, An
 
 def _as_record(suspect: "Suspect", rows: "Labelled") -> dict[str, Any]:
     return {
-        "row": int(rows.row_numbers[suspect.row]),
+        "row": rows.row_numbers.item(suspect.row),
         "given": suspect.given,
         "suggested": suspect.suggested,
         "score": suspect.score,
-        "duplicate_of": int(rows.row_numbers[suspect.duplicates[0]]) if suspect.duplicates else None,
+        "duplicate_of": rows.row_numbers.item(suspect.duplicates[0]) if suspect.duplicates else None,
         "text": rows.texts[suspect.row],
     }
 
@@ -124,6 +124,7 @@ def _show_suspects(suspects: list["Suspect"], rows: "Labelled", top: int) -> Non
 
 def _training_command(path: Path, rows: "Labelled", weight: str | None) -> str:
     columns = rows.columns
-    options = [("-o", "model.jury"), *(("--text", name) for name in columns.text), ("--label", columns.label)]
+    options = [("-o", "model.jury"), *(("--text", name) for name in columns.text)]
+    options += [("--label", name) for name in columns.labels]
     options += [("--label-separator", columns.label_separator or ""), ("--weight", weight or "")]
     return shlex.join(["textjury", "train", str(path), *(word for option in options if option[1] for word in option)])

@@ -6,7 +6,7 @@ from typer import Option
 
 from textjury.cli.audit import Folds, cross_validation_options
 from textjury.cli.console import file_size, percent, progress_bars, show, show_json, show_table
-from textjury.cli.options import MODEL_HELP, AsJson, DataFile, Fitting, LabelledReading, chosen_model
+from textjury.cli.options import MODEL_HELP, AsJson, DataFiles, Fitting, LabelledReading, chosen_model
 
 Models = Annotated[
     list[str] | None,
@@ -15,7 +15,7 @@ Models = Annotated[
 
 
 def compare(
-    data: DataFile,
+    data: DataFiles,
     *,
     models: Models = None,
     folds: Folds = 5,

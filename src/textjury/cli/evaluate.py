@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from textjury.cli.console import percent, say, show, show_json, show_table
-from textjury.cli.options import AsJson, DataFile, Device, Jobs, LabelledReading, ModelFile, Precision
+from textjury.cli.options import AsJson, DataFiles, Device, Jobs, LabelledReading, ModelFile, Precision
 from textjury.cli.outputs import check_output
 from textjury.data.names import counted, listed
 from textjury.runtime.errors import InputError
@@ -14,7 +14,7 @@ from textjury.runtime.errors import InputError
 
 def evaluate(
     model: ModelFile,
-    data: DataFile,
+    data: DataFiles,
     *,
     as_json: AsJson = False,
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a page of plots and mistakes.")] = None,
@@ -25,19 +25,20 @@ def evaluate(
 ) -> None:
     """Score a model on labelled texts that it was not trained on."""
     if report:
-        check_output(report, model, data)
+        check_output(report, model, *data)
     from textjury.data.cells import packed
-    from textjury.data.labels import number_labels
     from textjury.evaluation.metrics import Evaluation
     from textjury.model import storage
+    from textjury.model.inputs import match_labels
 
     jury = storage.load(model, device=device)
     rows = reading.read(data, remembered=jury.columns)
-    truth, unseen = number_labels(rows.labels, jury.classes, jury.multilabel)
+    truth, unseen = match_labels(rows.labels, jury.labels)
+    truth = truth.toarray() > 0 if jury.multilabel else truth.indices
     evaluation = Evaluation(jury.judge(packed(rows.text_column), n_jobs=jobs), truth, jury.classes, unseen)
     if unseen and not evaluation.scores.support[: len(jury.classes)].any():
         raise InputError(
-            f"The model knows none of the labels in '{rows.columns.label}', such as {listed(unseen[:3])}. "
+            f"The model knows none of the labels in {listed(rows.columns.labels)}, such as {listed(unseen[:3])}. "
             f"Its classes are {listed(jury.classes, 5)}. Name the right column with --label."
         )
     figures = evaluation.figures()
@@ -52,7 +53,8 @@ def evaluate(
         from textjury.evaluation.report.page import render
         from textjury.runtime.files import atomic_write
 
-        title = f"{model.name} on {'standard input' if str(data) == '-' else data.absolute().name}"
+        names = ["standard input" if str(path) == "-" else path.absolute().name for path in data]
+        title = f"{model.name} on {', '.join(names[:3])}{', ...' if names[3:] else ''}"
         page = render(jury, rows.texts, evaluation, title=title, row_numbers=rows.row_numbers, precision=precision)
         with atomic_write(report) as file:
             file.write(page.encode(errors="replace"))  # a file's name need not be Unicode

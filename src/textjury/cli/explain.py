@@ -14,8 +14,6 @@ from textjury.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from textjury.model.explanation import Explanation
-    from textjury.model.labels import Label
-    from textjury.model.model import Model
 
 _WHOLE = 5_000  # characters: of a longer text, only the parts near the evidence are shown
 # Faint and strong. Blue and orange stay apart for colour-blind readers.
@@ -36,7 +34,7 @@ def explain(
     from textjury.model.explanation import explain_verdict
 
     jury = storage.load(model)
-    asked = None if label is None else _class_named(label, jury)
+    asked = None if label is None else jury.classes[jury.labels.number_of(label)]
     text = _read_standard_input() if text == "-" else text
     corpus = jury.encode([text])
     verdicts = jury.verdicts(corpus)
@@ -54,18 +52,6 @@ def explain(
         instead = "" if one.label in given else f"; the model gives {listed(given) or 'no label'}"
         show(f"{one.label} ({percent(one.probability)}){instead}")
         _show_evidence(text, one)
-
-
-def _class_named(name: str, jury: "Model") -> "Label":
-    import polars as pl
-
-    from textjury.data.labels import number_labels, tidy_labels
-
-    if name.strip():
-        [number], unseen = number_labels(tidy_labels(pl.Series([name]), None), jury.classes, multilabel=False)
-        if not unseen:
-            return jury.classes[number]
-    raise InputError(f"The model has no label '{name}'. Its labels are {listed(jury.classes)}.")
 
 
 def _read_standard_input() -> str:

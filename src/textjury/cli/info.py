@@ -41,7 +41,7 @@ def info(
     show(f"File        {model} ({file_size(size)})")
     show(f"Classes     {len(classes):,}, {'any number' if jury.multilabel else 'one'} for each text")
     if jury.columns:
-        show(f"Columns     text {listed(jury.columns.text)}; label '{jury.columns.label}'")
+        show(f"Columns     text {listed(jury.columns.text)}; label {listed(jury.columns.labels)}")
     show_summary(jury.summary)
     show_table(["class", "telling phrases"], ([label, ", ".join(telling)] for label, telling in classes), left=2)
 

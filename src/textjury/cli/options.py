@@ -4,7 +4,7 @@ A parameter annotated with one of the dataclasses below stands for all of that c
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, is_dataclass
 from functools import wraps
@@ -14,10 +14,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from textjury.data.source import InputFormat, OutputFormat, Source
+from textjury.data.sources import find_sources
 from textjury.runtime.errors import InputError
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from textjury.data.labelled import Labelled
+    from textjury.data.table import Table
     from textjury.model.metadata import Columns
 
 
@@ -34,7 +38,7 @@ def _check_precision(precision: float | None) -> float | None:
 
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file, made by train.")]
-DataFile = Annotated[Path, Argument(metavar="DATA", help="A file or folder of texts, or - for standard input.")]
+DataFiles = Annotated[list[Path], Argument(metavar="DATA...", help="Files, a glob, a folder, or - for standard input.")]
 OutputFile = Annotated[
     Path | None, Option("--output", "-o", metavar="FILE", help="Write here, in the format that the name gives.")
 ]
@@ -63,28 +67,44 @@ class Reading:
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
     header: Annotated[bool | None, Option("--header/--no-header", help="Whether the table names its columns.")] = None
 
-    def source(self, path: Path, *expected: str) -> Source:
-        return Source(path, self.format, self.encoding, self.sheet, self.header, (*(self.text or ()), *expected))
+    def sources(self, paths: Sequence[Path], *expected: str) -> list[Source]:
+        like = Source(Path(), self.format, self.encoding, self.sheet, self.header, (*(self.text or ()), *expected))
+        return find_sources(paths, like)
+
+    def read_texts(self, paths: Sequence[Path], remembered: Sequence[str] = ()) -> tuple["pl.Series", "Table"]:
+        """The text of every row, empty where it has none, and the rows."""
+        from textjury.data.labelled import read_texts
+
+        return read_texts(self.sources(paths), self.text or (), remembered)
 
 
 @dataclass(frozen=True)
 class LabelledReading(Reading):
     """How to read texts and their labels."""
 
-    label: Annotated[str | None, Option(metavar="COL", help="The label's column.")] = None
+    label: Annotated[list[str] | None, Option(metavar="COL", help="The label's column. Repeat it for several.")] = None
     label_separator: Annotated[str | None, Option(metavar="SEP", help="What parts several labels in a cell.")] = None
 
     def read(
-        self, path: Path, *, weight: str | None = None, remembered: "Columns | None" = None, whole: bool = False
+        self,
+        paths: Sequence[Path],
+        *,
+        weight: str | None = None,
+        group: str | None = None,
+        time: str | None = None,
+        remembered: "Columns | None" = None,
+        whole: bool = False,
     ) -> "Labelled":
         from textjury.data.labelled import read_labelled
 
         return read_labelled(
-            self.source(path),
+            self.sources(paths),
             text=self.text or (),
-            label=self.label,
+            label=self.label or (),
             label_separator=self.label_separator,
             weight=weight,
+            group=group,
+            time=time,
             remembered=remembered,
             whole=whole,
         )

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -10,14 +11,14 @@ from typing import Annotated
 from typer import Option
 
 from textjury.cli.console import progress_bars, say
-from textjury.cli.options import DataFile, Device, Jobs, ModelFile, OutputFile, OutputKind, Precision, Ray, Reading
+from textjury.cli.options import DataFiles, Device, Jobs, ModelFile, OutputFile, OutputKind, Precision, Ray, Reading
 from textjury.cli.outputs import check_output
 from textjury.runtime.errors import InputError
 
 
 def predict(
     model: ModelFile,
-    data: DataFile = Path("-"),
+    data: DataFiles = [Path("-")],  # noqa: B006
     *,
     output: OutputFile = None,
     output_format: OutputKind = None,
@@ -31,7 +32,7 @@ def predict(
     """Add a label and its probability to each row of a file."""
     output = None if str(output) == "-" else output
     if ray is None:
-        check_output(output, model, data)
+        check_output(output, model, *data)
     elif device.startswith("cuda"):
         raise InputError("With --ray, prediction runs on the cluster's CPUs. Drop --device.")
     from textjury.data.predictions import Predictor
@@ -40,7 +41,9 @@ def predict(
 
     jury = storage.load(model, device=device)
     remembered = jury.columns.text if jury.columns else ()
-    source = reading.source(data, *remembered)
+    source, *others = reading.sources(data, *remembered)
+    if ray is not None:
+        source = replace(source, path=data[0])
     predictor_for = partial(
         Predictor.for_rows_like, model=jury, text=reading.text or (), precision=precision, top_k=top_k, n_jobs=jobs
     )
@@ -54,7 +57,7 @@ def predict(
     if typing:
         say("Type one text a line, then Ctrl-D.")
     reader = Reader(source)
-    batches = iter(reader)
+    batches = chain(reader, *map(Reader, others))
     first = next(batches)
     predictor = predictor_for(first, source)
     if output is None and output_format is None:

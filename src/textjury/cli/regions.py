@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 from typer import Option
 
 from textjury.cli.console import show
-from textjury.cli.options import DataFile, LabelledReading
+from textjury.cli.options import DataFiles, LabelledReading
 from textjury.cli.outputs import check_output
 
 
 def regions(
-    data: DataFile,
+    data: DataFiles,
     *,
     vocab: Annotated[Path, Option(metavar="FILE", help="A vocabulary file, made by vocab.")],
     output: Annotated[Path, Option("--output", "-o", metavar="NAME", help="The start of the three files' names.")],
@@ -29,7 +29,7 @@ def regions(
     from textjury.training.staged import Regions
 
     for path in staged_paths(output):
-        check_output(path, data, vocab)
+        check_output(path, *data, vocab)
     vocabulary, rows = read_vocabulary(vocab), reading.read(data)
     shape = kind, region, stride, region - 1 if padding is None else padding
     vectors, offsets = region_vectors(encode(packed(rows.text_column), vocabulary), *shape)

@@ -8,7 +8,7 @@ from typer import Option
 
 from textjury.cli.console import file_size, progress_bars, show
 from textjury.cli.info import show_summary
-from textjury.cli.options import MODEL_HELP, DataFile, Fitting, LabelledReading, Settings, chosen_model
+from textjury.cli.options import MODEL_HELP, DataFiles, Fitting, LabelledReading, Settings, chosen_model
 from textjury.cli.outputs import check_output
 from textjury.runtime.errors import InputError
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def train(
-    data: DataFile,
+    data: DataFiles,
     *,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     model: Annotated[str, Option("--model", "-m", metavar="NAME", help=MODEL_HELP)] = "default",
@@ -28,13 +28,13 @@ def train(
 ) -> None:
     """Train a model on labelled texts, or on the NAME.regions.npz that regions wrote."""
     start = time.perf_counter()
-    check_output(output, data, *([Path(model)] if model.lower().endswith(".json") else []))
+    check_output(output, *data, *([Path(model)] if model.lower().endswith(".json") else []))
     from textjury.model import storage
 
-    if data.name.endswith(".regions.npz"):
+    if len(data) == 1 and data[0].name.endswith(".regions.npz"):
         if model != "default" or max_size or fitting.weight or fitting.class_weight:
             raise InputError("Region files fix the method and hold no weights: only --set and the seed can change it.")
-        trained = _from_regions(data, output, settings or [], fitting)
+        trained = _from_regions(data[0], output, settings or [], fitting)
     else:
         trained = _from_texts(data, chosen_model(model, settings), max_size, reading, fitting)
     size = storage.save(trained, output)
@@ -43,7 +43,9 @@ def train(
     show(f"Saved {output} ({file_size(size)}) after {time.perf_counter() - start:.1f} s.")
 
 
-def _from_texts(data: Path, model: Any, max_size: str | None, reading: LabelledReading, fitting: Fitting) -> "Model":
+def _from_texts(
+    data: list[Path], model: Any, max_size: str | None, reading: LabelledReading, fitting: Fitting
+) -> "Model":
     from textjury.training import train as training
 
     rows = reading.read(data, weight=fitting.weight)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option, Typer
 
 from textjury.cli.console import progress_bars, show
-from textjury.cli.options import DataFile, Reading, with_option_groups
+from textjury.cli.options import DataFiles, Reading, with_option_groups
 from textjury.cli.outputs import check_output
 
 VectorFile = Annotated[Path, Argument(metavar="VECTORS", help="A word2vec, GloVe or fastText .vec file.")]
@@ -19,7 +19,7 @@ vectors = Typer(no_args_is_help=True, help="Learn word vectors from unlabelled t
 @vectors.command()
 @with_option_groups
 def learn(
-    data: DataFile,
+    data: DataFiles,
     *,
     output: Annotated[Path, Option("--output", "-o", metavar="VECTORS", help="The file to write; binary if *.bin.")],
     method: Annotated[Literal["word2vec", "svd"], Option(help="Skip-gram, or matrix factorisation.")] = "word2vec",
@@ -32,15 +32,10 @@ def learn(
     reading: Reading,
 ) -> None:
     """Learn word vectors from texts. No labels are needed."""
-    check_output(output, data)
-    from textjury.data.cells import texts_of
-    from textjury.data.columns import ColumnFinder
-    from textjury.data.reader import Reader
+    check_output(output, *data)
     from textjury.text.word_vectors import VectorTraining, WordVectors
 
-    source = reading.source(data)
-    rows = Reader(source).read_all()
-    texts = texts_of(rows, ColumnFinder(rows, source).text(reading.text or ())).to_list()
+    texts = reading.read_texts(data)[0].to_list()
     with progress_bars() as progress:
         progress(method, None, "")
         learned = WordVectors.learn(texts, VectorTraining(method, size, window, min_count, epochs, lowercase), seed)

@@ -6,13 +6,13 @@ from typing import Annotated
 from typer import Option
 
 from textjury.cli.console import show
-from textjury.cli.options import DataFile, Jobs, LabelledReading
+from textjury.cli.options import DataFiles, Jobs, LabelledReading
 from textjury.cli.outputs import check_output
 from textjury.runtime.errors import InputError
 
 
 def vocab(
-    data: DataFile,
+    data: DataFiles,
     *,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The vocabulary file to write.")],
     max_words: Annotated[int, Option(min=1, metavar="N", help="Keep the N commonest words.")] = 30_000,
@@ -21,7 +21,7 @@ def vocab(
     reading: LabelledReading,
 ) -> None:
     """Staged workflow, step 1: list the words of training texts."""
-    check_output(output, data)
+    check_output(output, *data)
     import numpy as np
 
     from textjury.data.cells import packed

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import polars as pl
 
 from textjury.data.names import BODIES, HEADINGS, JSON_SOURCE, LABELS, listed, plain
-from textjury.data.source import Source
 from textjury.runtime.errors import InputError
 
 log = logging.getLogger("textjury")
@@ -15,7 +14,7 @@ log = logging.getLogger("textjury")
 class ColumnFinder:
     """Looks for the name that the user gave, then the one that a model remembers, then a usual name, then content."""
 
-    def __init__(self, frame: pl.DataFrame, source: Source) -> None:
+    def __init__(self, frame: pl.DataFrame, source: object) -> None:
         self.frame, self.source = frame, source
         self.names = [name for name in frame.columns if name != JSON_SOURCE]
 

@@ -11,9 +11,10 @@ import polars as pl
 from textjury.data.cells import texts_of
 from textjury.data.columns import ColumnFinder
 from textjury.data.labels import report_slips, tidy_labels
-from textjury.data.names import ROW_NUMBER, counted, listed
-from textjury.data.reader import Reader
+from textjury.data.names import counted, listed
+from textjury.data.row_details import read_groups, read_times, read_weights
 from textjury.data.source import Source
+from textjury.data.table import Table
 from textjury.model.metadata import Columns
 from textjury.runtime.errors import InputError
 
@@ -27,10 +28,12 @@ class Labelled:
     text_column: pl.Series
     labels: pl.Series  # of strings, integers or truth values, or of lists of them
     weights: np.ndarray | None
+    groups: np.ndarray | None
+    times: np.ndarray | None
+    unlabelled: list[str]  # the texts of the other rows
     columns: Columns
-    rows: np.ndarray  # where each stands in the source's table, from 0
-    table_numbers: np.ndarray  # what the user calls each row of that table: its number in a spreadsheet, or from 1
-    table: pl.DataFrame  # every row and column, if `whole` was asked for; otherwise no rows
+    rows: np.ndarray  # where each stands in the table, from 0
+    table: Table  # its frame is emptied, unless `whole` was asked for
 
     @cached_property
     def texts(self) -> list[str]:
@@ -38,86 +41,90 @@ class Labelled:
 
     @cached_property
     def row_numbers(self) -> np.ndarray:
-        return self.table_numbers[self.rows]
+        return self.table.row_names(self.rows)
+
+
+def read_texts(
+    sources: Sequence[Source], text: Sequence[str] = (), remembered: Sequence[str] = ()
+) -> tuple[pl.Series, Table]:
+    """The text of every row, empty where it has none, and the rows."""
+    table = Table([replace(source, expected=(*text, *remembered)) for source in sources])
+    finder = ColumnFinder(table.frame, table)
+    text = finder.text(text, remembered)
+    if len(finder.names) > 1:
+        log.info("Text: %s.", listed(text))
+    table.check_all_have(text[-1])
+    return texts_of(table.frame, text), table
 
 
 def read_labelled(
-    source: Source,
+    sources: Sequence[Source],
     *,
     text: Sequence[str] = (),
-    label: str | None = None,
+    label: Sequence[str] = (),
     label_separator: str | None = None,
     weight: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
     remembered: Columns | None = None,
     whole: bool = False,
 ) -> Labelled:
     """Columns that are not named are found as `ColumnFinder` describes. The choice, and rows left out, are logged."""
-    old_text, old_label = (remembered.text, remembered.label) if remembered else ((), None)
-    named = [name for name in (label, weight) if name is not None]
-    source = replace(source, expected=(*text, *named, *old_text, *filter(None, [old_label])), numbered=True)
-    reader = Reader(source, labelled=True)
-    frame = reader.read_all()
-    if frame.is_empty():
-        raise InputError(f"{source} has no rows.")
-    numbers = frame.drop_in_place(ROW_NUMBER) if ROW_NUMBER in frame else pl.int_range(1, frame.height + 1, eager=True)
+    old_text, old_label = (remembered.text, remembered.labels) if remembered else ((), ())
+    named = [name for name in (*label, weight, group, time) if name is not None]
+    expected = (*text, *named, *old_text, *old_label)
+    table = Table([replace(source, expected=expected) for source in sources], labelled=True)
+    frame = table.frame
 
-    finder = ColumnFinder(frame, source)
+    finder = ColumnFinder(frame, table)
     taken = [finder.named(name) for name in named]
     text = finder.text(text, old_text, taken)
-    label = finder.label(label, old_label, [*text, *taken])
-    if label in text:
-        raise InputError(f"The column '{label}' cannot be both the text and the label.")
-    log.info("Text: %s. Label: '%s'.", listed(text), label)
+    label = (finder.label(label[-1] if label else None, old_label[0] if old_label else None, [*text, *taken]),)
+    if both := set(label) & set(text):
+        raise InputError(f"The column {listed(both)} cannot be both the text and the label.")
+    log.info("Text: %s. Label: %s.", listed(text), listed(label))
+    for name in (text[-1], label[0], *taken):
+        table.check_all_have(name)
     if label_separator is None and remembered:
         label_separator = remembered.label_separator
 
-    texts, labels = texts_of(frame, text), tidy_labels(frame[label], label_separator)
-    if reader.format == "fasttext" and (labels.list.len() == 1).all():
+    texts, labels = texts_of(frame, text), tidy_labels(frame[label[0]], label_separator)
+    if table.formats == {"fasttext"} and (labels.list.len() == 1).all():
         labels = labels.list.first()
     if not labels.count():
-        raise InputError(f"{source} has no labels: the column '{label}' is empty.")
-    keep = _usable_rows(texts, labels, "\n".join(text), numbers, source)
-    labels = labels.filter(keep)
-    report_slips(labels)
+        raise InputError(f"{table} has no labels: the column {listed(label)} is empty.")
+    has_text = texts.str.contains(r"\S")
+    faults = {
+        "without text": ~has_text,
+        "without a label": labels.is_null(),
+        "repeating the header": texts == "\n".join(text),
+    }
+    keep = _usable_rows(faults, table)
+    rows = keep.arg_true().to_numpy()
+    report_slips(labels.filter(keep))
+    if not whole:
+        table.frame = frame.clear()
     return Labelled(
         texts.filter(keep),
-        labels,
-        None if weight is None else _weights(frame[finder.named(weight)], keep, numbers, source),
-        Columns(text, label, label_separator),
-        keep.arg_true().to_numpy(),
-        numbers.to_numpy(),
-        frame if whole else frame.clear(),
+        labels.filter(keep),
+        None if weight is None else read_weights(frame[finder.named(weight)], rows, table),
+        None if group is None else read_groups(frame[finder.named(group)], rows),
+        None if time is None else read_times(frame[finder.named(time)], rows, table),
+        texts.filter(has_text & labels.is_null()).to_list(),
+        Columns(text, label[0] if len(label) == 1 else label, label_separator),
+        rows,
+        table,
     )
 
 
-def _usable_rows(
-    texts: pl.Series, labels: pl.Series, header_text: str, row_numbers: pl.Series, source: Source
-) -> pl.Series:
-    keep = pl.repeat(True, len(texts), eager=True)
-    faults = {
-        "without text": ~texts.str.contains(r"\S"),
-        "without a label": labels.is_null(),
-        "repeating the header": texts == header_text,
-    }
-    for fault, rows in faults.items():
-        numbers = row_numbers.filter(rows & keep)
-        if len(numbers):
-            some = ", ".join(map(str, numbers[:5])) + (", ..." if len(numbers) > 5 else "")
-            log.warning("Left out %s %s (row %s).", counted(len(numbers), "row"), fault, some)
-        keep &= ~rows
+def _usable_rows(faults: dict[str, pl.Series], table: Table) -> pl.Series:
+    keep = pl.repeat(True, table.frame.height, eager=True)
+    for fault, faulty in faults.items():
+        rows = (faulty & keep).arg_true().to_numpy()
+        if len(rows):
+            some = ", ".join(map(str, table.row_names(rows[:5]))) + (", ..." if len(rows) > 5 else "")
+            log.warning("Left out %s %s (row %s).", counted(len(rows), "row"), fault, some)
+        keep &= ~faulty
     if not keep.any():
-        raise InputError(f"{source} has no row with both a text and a label.")
+        raise InputError(f"{table} has no row with both a text and a label.")
     return keep
-
-
-def _weights(column: pl.Series, keep: pl.Series, row_numbers: pl.Series, source: Source) -> np.ndarray:
-    if column.dtype.is_nested():
-        raise InputError(f"{source}: the weights in '{column.name}' must be numbers.")
-    numbers = (column.str.strip_chars() if column.dtype == pl.String else column).cast(pl.Float64, strict=False)
-    wrong = (keep & ~(numbers.is_finite() & (numbers >= 0)).fill_null(False)).arg_true()
-    if len(wrong):
-        raise InputError(
-            f"{source}, row {row_numbers[wrong[0]]}: the weight '{column.cast(pl.String)[wrong[0]] or ''}' in "
-            f"'{column.name}' is not a number of 0 or more, written like 1234.5."
-        )
-    return numbers.filter(keep).to_numpy()

@@ -2,15 +2,12 @@
 
 import logging
 import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
 from textjury.data.names import listed
-from textjury.model.labels import Label
+from textjury.model.labels import Label, spelled
 from textjury.runtime.errors import InputError
 
 log = logging.getLogger("textjury")
@@ -78,44 +75,6 @@ def report_slips(labels: pl.Series) -> None:
         if len(joined) and 2 * (parts.is_in(names.implode()) | parts.is_duplicated()).sum() > len(parts):
             hint = "Cells such as %s seem to hold several labels. If they do, pass --label-separator '%s'."
             log.warning(hint, listed(joined[:1]), separator)
-
-
-def spelled(label: Label) -> str:
-    """A label as a text file has it."""
-    return str(label).lower() if isinstance(label, bool) else str(label)
-
-
-def number_labels(labels: pl.Series, classes: Sequence[Label], multilabel: bool) -> tuple[np.ndarray, list[str]]:
-    """Labels as class numbers (for multi-label data, bool [rows, classes]), and the labels that are no class.
-
-    Those are numbered on from the last class.
-    """
-    several = labels.dtype == pl.List
-    if several and not multilabel and not (labels.list.len() == 1).all():
-        raise InputError("These rows have lists of labels, but the model was trained to give one label a text.")
-    items = pl.DataFrame({"label": labels}).with_row_index()
-    items = (items.explode("label") if several else items).drop_nulls()
-
-    exact = {unicodedata.normalize("NFC", spelled(name).strip()): number for number, name in enumerate(classes)}
-    # Spelling counts between two strings. A number or truth value on either side matches however it was written.
-    typed = items["label"].dtype != pl.String or not isinstance(classes[0], str)
-    loose = {_value_of(name): number for name, number in exact.items() if typed}
-    unseen: list[str] = []
-    numbers = []
-    for name in map(spelled, items["label"].unique().sort()):
-        numbers.append(exact.get(name, loose.get(_value_of(name), len(classes) + len(unseen))))
-        if numbers[-1] >= len(classes):
-            unseen.append(name)
-    found = np.array(numbers, np.int64)[items["label"].rank("dense").to_numpy() - 1]
-    if not multilabel:
-        return found, unseen
-    truth = np.zeros((len(labels), len(classes) + len(unseen)), bool)
-    truth[items["index"].to_numpy(), found] = True
-    return truth, unseen
-
-
-def _value_of(name: str) -> str:
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", {"true": "1", "false": "0"}.get(name.lower(), name))
 
 
 def parse_class_weight(text: str, labels: pl.Series) -> str | dict[Label, float]:

@@ -15,10 +15,10 @@ ADDED_COLUMNS = ("audit_row", "audit_score", "audit_suggestion", "audit_duplicat
 
 def review_table(data: Labelled, suspects: Sequence[Suspect], format: str) -> pl.DataFrame:
     """Every row and column of the source, for writing in `format`: the suspects first, then the rest in their order."""
-    table, label = data.table, data.columns.label
+    table, label = data.table.frame, data.columns.labels[0]
     places = data.rows[[suspect.row for suspect in suspects]]
     suggestions = pl.Series([suspect.suggested for suspect in suspects], dtype=data.labels.dtype)
-    firsts = [int(data.row_numbers[suspect.duplicates[0]]) if suspect.duplicates else None for suspect in suspects]
+    firsts = [data.row_numbers.item(suspect.duplicates[0]) if suspect.duplicates else None for suspect in suspects]
 
     # A suggestion is written as the label's column has it, so that it can be pasted there.
     has_lists = format in ("json", "jsonl", "parquet")
@@ -26,12 +26,13 @@ def review_table(data: Labelled, suspects: Sequence[Suspect], format: str) -> pl
         labels = table[label].cast(pl.List(pl.String))
         table = table.with_columns(_as_cells(labels, None) if data.labels.dtype == pl.List else labels.list.first())
     if suggestions.dtype == pl.List and not table[label].dtype.is_nested():
-        separator = None if data.table[label].dtype.is_nested() else data.columns.label_separator
+        separator = None if data.table.frame[label].dtype.is_nested() else data.columns.label_separator
         suggestions = _as_cells(suggestions, separator)
 
     order = np.concatenate([places, np.setdiff1d(np.arange(table.height), places)])
     scores = pl.Series([suspect.score for suspect in suspects], dtype=pl.Float64).round(6)
-    found = pl.Series(data.table_numbers[order]), scores, suggestions, pl.Series(firsts, dtype=pl.Int64)
+    names = pl.Series(data.table.row_names(order).tolist())
+    found = names, scores, suggestions, pl.Series(firsts, dtype=names.dtype)
     filled = (column.extend_constant(None, len(order) - len(column)) for column in found)
     added = pl.DataFrame(dict(zip(ADDED_COLUMNS, filled, strict=True)))
     if set(ADDED_COLUMNS) & set(table.columns) or not format.startswith("json"):

@@ -15,8 +15,12 @@ class Columns(msgspec.Struct, frozen=True):
     """Where a training file kept its texts and labels."""
 
     text: tuple[str, ...]
-    label: str
+    label: str | tuple[str, ...]  # several, if each holds one label or says whether its label applies
     label_separator: str | None = None
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return (self.label,) if isinstance(self.label, str) else self.label
 
 
 class Settings(msgspec.Struct, frozen=True):

@@ -104,7 +104,7 @@ def test_one_right_row_makes_a_page(case):
 
 
 @pytest.mark.parametrize(
-    ("labels", "message"), [([["topic 1"]], "one label"), ([], "1 texts and 0 labels"), ([1], "knows none")]
+    ("labels", "message"), [([["topic 1", "topic 2"]], "one label"), ([], "1 texts and 0 labels"), ([1], "knows none")]
 )
 def test_labels_that_do_not_fit_are_refused(case, labels, message):
     with pytest.raises(textjury.InputError, match=message):

@@ -2,9 +2,8 @@
 
 import base64
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from importlib.resources import files
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,8 +14,7 @@ from textjury.evaluation.report.intervals import calibration_estimate, f1_estima
 from textjury.evaluation.report.matrix import Matrix
 from textjury.evaluation.report.members import Parts
 from textjury.evaluation.report.mistakes import worst_mistakes
-from textjury.model.inputs import as_texts
-from textjury.model.labels import LabelSet
+from textjury.model.inputs import as_texts, match_labels
 from textjury.model.model import Model
 from textjury.runtime.errors import InputError
 
@@ -85,29 +83,11 @@ def _precision_curve(evaluation: Evaluation) -> list[tuple[float, float]]:
 def report(classifier: TextClassifier, texts: Any, labels: Any, *, title: str = "Evaluation") -> str:
     """The HTML page of `evaluate --report`, for labelled texts that the classifier was not trained on."""
     model, texts = classifier._fitted, as_texts(texts)
-    truth, unseen = _number(labels, model.labels)
+    truth, unseen = match_labels(labels, model.labels)
+    truth = truth.toarray() > 0 if model.multilabel else truth.indices
     if len(texts) != len(truth) or not texts:
         raise InputError(f"there are {len(texts):,} texts and {len(truth):,} labels: give some, and one for each text")
     evaluation = Evaluation(model.judge(texts, classifier.n_jobs), truth, model.classes, unseen)
     if unseen and not evaluation.scores.support[: len(model.classes)].any():
         raise InputError(f"the model knows none of these labels: its own are like {model.classes[0]!r}")
     return render(model, texts, evaluation, title=title)
-
-
-def _number(labels: Any, known: LabelSet) -> tuple[np.ndarray, list[str]]:
-    """Labels in the form that `fit` received, as `Evaluation` takes them."""
-    if known.form in ("indicator", "sparse"):
-        truth = np.asarray(labels.toarray() if hasattr(labels, "toarray") else labels, bool)
-        if truth.shape[1:] != (len(known.classes),):
-            raise InputError(f"labels must be a table of {len(known.classes):,} columns, as in fit")
-        return truth, []
-    rows = list(labels)
-    if any((isinstance(row, Iterable) and not isinstance(row, str)) != known.multilabel for row in rows):
-        raise InputError(f"give {'a list of labels' if known.multilabel else 'one label'} for each text, as in fit")
-    flat = list(chain.from_iterable(rows)) if known.multilabel else rows
-    numbers = {label: number for number, label in enumerate(dict.fromkeys([*known.classes, *flat]))}
-    truth = found = np.fromiter(map(numbers.__getitem__, flat), np.int64)
-    if known.multilabel:
-        truth = np.zeros((len(rows), len(numbers)), bool)
-        truth[np.repeat(np.arange(len(rows)), list(map(len, rows))), found] = True
-    return truth, list(map(str, numbers))[len(known.classes) :]
