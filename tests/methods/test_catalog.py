@@ -9,7 +9,7 @@ from pathlib import Path
 import textjury
 
 NEW_METHOD = """
-from textjury.methods.baselines.methods import MultinomialNB
+from textjury.methods.baselines.bayes import MultinomialNB
 
 class Novel(MultinomialNB, frozen=True, tag="novel"):
     smoothing: float = 0.7

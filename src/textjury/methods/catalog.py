@@ -5,7 +5,8 @@ from functools import reduce
 from typing import TYPE_CHECKING
 
 from textjury.methods.base import Method
-from textjury.methods.baselines.methods import KNN, BernoulliNB, MultinomialNB
+from textjury.methods.baselines.bayes import BernoulliNB, MultinomialNB
+from textjury.methods.baselines.knn import KNN
 from textjury.methods.encoder import Encoder
 from textjury.methods.linear.svm import SVM
 from textjury.methods.networks.methods import DPCNN, LSTM, MLP, DeepCNN, KimCNN, LSTMLast

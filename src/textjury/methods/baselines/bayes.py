@@ -1,13 +1,41 @@
 """Naive Bayes. Either kind is linear in its features, so a table and a bias are all that is stored."""
 
+from typing import ClassVar
+
 import numpy as np
 
-from textjury.methods.base import Member, Task
-from textjury.methods.baselines.counts import Counter, CountLearner
-from textjury.methods.baselines.methods import NaiveBayes
-from textjury.methods.linear.features import length_factors
+from textjury.methods.base import Learner, Member, Task
+from textjury.methods.baselines.counts import Baseline, Counter, CountLearner
+from textjury.methods.linear.features import Ngrams, length_factors
 from textjury.runtime.arrays import Arrays, checked
+from textjury.runtime.spec import Positive
+from textjury.text.bags import BINARY, UNDAMPED
 from textjury.text.corpus import Corpus
+from textjury.text.vocabulary import Vocabulary
+
+
+class NaiveBayes(Baseline, frozen=True, kw_only=True):
+    binary: ClassVar[bool]
+
+    smoothing: Positive = 0.1
+
+    @property
+    def features(self) -> Ngrams:
+        return Ngrams(False, 1, self.longest_ngram, BINARY if self.binary else UNDAMPED)
+
+    def learner(self, task: Task) -> Learner:
+        return BayesLearner(self, task)
+
+    def member(self, arrays: Arrays, vocabulary: Vocabulary, outputs: int) -> Member:
+        return BayesMember(self, arrays, outputs)
+
+
+class MultinomialNB(NaiveBayes, frozen=True, tag="multinomial-nb"):
+    binary: ClassVar[bool] = False
+
+
+class BernoulliNB(NaiveBayes, frozen=True, tag="bernoulli-nb"):
+    binary: ClassVar[bool] = True
 
 
 class BayesLearner(CountLearner):
@@ -50,5 +78,5 @@ class BayesMember(Member):
         self._bias = checked(arrays, "bias", np.float32, outputs)
 
     def scores(self, corpus: Corpus) -> np.ndarray:
-        # Naive Bayes grows too sure with length. Scaling a text's scores alike changes none of its verdicts.
+        # Naive Bayes grows too sure with length. Scaling a text's scores alike changes none of its answers.
         return (self._count(corpus) @ self._table + self._bias) * length_factors(corpus.offsets)[:, None]

@@ -1,22 +1,36 @@
-"""N-gram counts as SciPy matrices."""
+"""What the baselines share: n-gram counts as SciPy matrices."""
 
 from abc import abstractmethod
+from typing import TYPE_CHECKING
 
 import numpy as np
-import scipy.sparse
 
-from textjury.methods.base import Learner, Task
-from textjury.methods.baselines.methods import Baseline
-from textjury.methods.linear.features import count_ngrams
+from textjury.methods.base import Learner, Method, Task
+from textjury.methods.linear.features import NgramLength, Ngrams, count_ngrams
 from textjury.runtime.arrays import Arrays, checked
 from textjury.runtime.limits import TABLE_BUDGET_BYTES
-from textjury.text.bags import Bags, Tallies
+from textjury.runtime.spec import Count
+from textjury.text.bags import LOG, Bags, Tallies
 from textjury.text.corpus import Corpus
 from textjury.text.key_table import KeyTable
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
-def as_matrix(bags: Bags, features: int) -> scipy.sparse.csr_array:
-    return scipy.sparse.csr_array((bags.values, bags.features, bags.offsets), (len(bags.offsets) - 1, features))
+
+class Baseline(Method, frozen=True, kw_only=True):
+    longest_ngram: NgramLength = 1
+    max_features: Count = 200_000
+
+    @property
+    def features(self) -> Ngrams:
+        return Ngrams(False, 1, self.longest_ngram, LOG)
+
+
+def as_matrix(bags: Bags, features: int) -> "csr_array":
+    from scipy.sparse import csr_array  # only now, so that other methods start without SciPy
+
+    return csr_array((bags.values, bags.features, bags.offsets), (len(bags.offsets) - 1, features))
 
 
 class Counter:
@@ -26,7 +40,7 @@ class Counter:
         self._ngrams, self._table = spec.features, KeyTable(checked(arrays, "keys", np.uint32, None))
         self.features, self._tallies = len(self._table), Tallies()
 
-    def __call__(self, corpus: Corpus) -> scipy.sparse.csr_array:
+    def __call__(self, corpus: Corpus) -> "csr_array":
         return as_matrix(self._ngrams.of_words(corpus, self._table, self._tallies), self.features)
 
 
@@ -43,10 +57,8 @@ class CountLearner(Learner):
     def fit(self, rows: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         self.refit(rows)
         corpus, outputs = self.task.corpus, self.task.targets.outputs
-        member, scores = (
-            self._spec.member(self._arrays, corpus.vocabulary, outputs),
-            [np.empty((0, outputs), np.float32)],
-        )
+        member = self._spec.member(self._arrays, corpus.vocabulary, outputs)
+        scores = [np.empty((0, outputs), np.float32)]
         for start in range(0, len(held_out), 500):
             self.task.report(start / len(held_out))
             scores.append(member.scores(corpus.take(held_out[start : start + 500])))

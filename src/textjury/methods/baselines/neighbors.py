@@ -4,8 +4,7 @@ import numpy as np
 import scipy.sparse
 
 from textjury.methods.base import Member
-from textjury.methods.baselines.counts import Counter, CountLearner
-from textjury.methods.baselines.methods import KNN
+from textjury.methods.baselines.counts import Baseline, Counter, CountLearner
 from textjury.runtime.arrays import Arrays, checked, nest, unnest
 from textjury.runtime.errors import ModelFileError
 from textjury.runtime.jit import kernel
@@ -25,7 +24,7 @@ class NeighborLearner(CountLearner):
 
 
 class NeighborMember(Member):
-    def __init__(self, spec: KNN, arrays: Arrays, outputs: int) -> None:
+    def __init__(self, spec: Baseline, neighbors: int, arrays: Arrays, outputs: int) -> None:
         self._count = Counter(spec, arrays)
         self._idf = checked(arrays, "idf", np.float32, self._count.features)
         self._weights = np.abs(checked(arrays, "weights", np.float32, None))
@@ -33,7 +32,7 @@ class NeighborMember(Member):
         vectors = _unpack(unnest("vectors", arrays), len(self._weights), self._count.features)
         by_feature = vectors.tocsc()
         self._postings = by_feature.indptr.astype(np.int64), by_feature.indices.astype(np.uint32), by_feature.data
-        self._neighbors = min(spec.neighbors, len(self._weights))
+        self._neighbors = min(neighbors, len(self._weights))
         if not self._neighbors:
             raise ModelFileError("a knn member has no training texts")
 
@@ -46,8 +45,8 @@ class NeighborMember(Member):
             _find_nearest(texts, self._postings, known, nearest[start:], cosines[start:])
         say = cosines**2 * self._weights[nearest]
         starts = np.arange(0, nearest.size + 1, nearest.shape[1])
-        ballots = scipy.sparse.csr_array((say.ravel(), nearest.ravel(), starts), (len(corpus), len(self._weights)))
-        votes = (ballots @ self._labels).toarray().clip(0)
+        shares = scipy.sparse.csr_array((say.ravel(), nearest.ravel(), starts), (len(corpus), len(self._weights)))
+        votes = (shares @ self._labels).toarray().clip(0)
         against = (say.sum(axis=1, keepdims=True) - votes).clip(0)
         return np.log((votes + _UNSEEN_VOTES) / (against + _UNSEEN_VOTES)).astype(np.float32)
 

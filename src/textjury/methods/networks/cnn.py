@@ -1,17 +1,14 @@
 """The convolutional networks over word embeddings."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from textjury.methods.networks.layers import EMBEDDING_SPREAD, Batch, Convolution, Dense, Network, Table, rounded_up
-from textjury.methods.networks.pooling import pool
+from textjury.methods.pytorch.layers import EMBEDDING_SPREAD, Batch, Convolution, Dense, Network, Table, rounded_up
+from textjury.methods.pytorch.pooling import pool
 from textjury.text.ragged import ranges
-
-if TYPE_CHECKING:
-    from textjury.methods.networks.methods import DPCNN, DeepCNN, KimCNN
 
 
 class Strip:
@@ -48,38 +45,52 @@ class Strip:
 
 
 class KimNetwork(Network):
-    def __init__(self, method: "KimCNN", words: int, outputs: int) -> None:
+    def __init__(
+        self, words: int, outputs: int, embedding_size: int, widths: Sequence[int], filters: int, dropout: float
+    ) -> None:
         super().__init__()
-        self.method = method
-        self.embedding = Table(words, method.embedding_size, spread=EMBEDDING_SPREAD)
-        self.convolutions = nn.ModuleList(Convolution(method.embedding_size, method.filters, w) for w in method.widths)
-        self.top = Dense(len(method.widths) * method.filters, outputs)
+        self.widths, self.dropout = widths, dropout
+        self.embedding = Table(words, embedding_size, spread=EMBEDDING_SPREAD)
+        self.convolutions = nn.ModuleList(Convolution(embedding_size, filters, w) for w in widths)
+        self.top = Dense(len(widths) * filters, outputs)
 
     def forward(self, batch: Batch) -> Tensor:
-        strip = Strip(batch, batch.lengths, max(self.method.widths) // 2)
+        strip = Strip(batch, batch.lengths, max(self.widths) // 2)
         vectors = strip.embed(self.embedding)
         features = torch.cat([strip.over_time(convolution(vectors)) for convolution in self.convolutions], dim=1)
-        return self.top(batch.dropout(features.relu(), self.method.dropout))
+        return self.top(batch.dropout(features.relu(), self.dropout))
 
 
 class DeepNetwork(Network):
-    def __init__(self, method: "DeepCNN", words: int, outputs: int) -> None:
+    def __init__(
+        self,
+        words: int,
+        outputs: int,
+        embedding_size: int,
+        filters: int,
+        width: int,
+        pools: Sequence[int],
+        pooling: str,
+        hidden: int | None,
+        dropout: float,
+    ) -> None:
         super().__init__()
-        self.method = method
-        self.embedding = Table(words, method.embedding_size, spread=EMBEDDING_SPREAD)
-        inputs = [method.embedding_size] + [method.filters] * len(method.pools)
-        self.convolutions = nn.ModuleList(Convolution(size, method.filters, method.width) for size in inputs)
-        self.dense = Dense(method.filters, method.hidden) if method.hidden else None
-        self.top = Dense(method.hidden or method.filters, outputs)
+        self.width, self.pools, self.pooling = width, pools, pooling
+        self.dropout = dropout
+        self.embedding = Table(words, embedding_size, spread=EMBEDDING_SPREAD)
+        inputs = [embedding_size] + [filters] * len(pools)
+        self.convolutions = nn.ModuleList(Convolution(size, filters, width) for size in inputs)
+        self.dense = Dense(filters, hidden) if hidden else None
+        self.top = Dense(hidden or filters, outputs)
 
     def forward(self, batch: Batch) -> Tensor:
-        strip = Strip(batch, batch.lengths, self.method.width // 2)
+        strip = Strip(batch, batch.lengths, self.width // 2)
         values = strip.embed(self.embedding)
-        for convolution, size in zip(self.convolutions, self.method.pools, strict=False):
+        for convolution, size in zip(self.convolutions, self.pools, strict=False):
             values, strip = strip.shrink(convolution(values), size, size)
             values = values.relu()  # the same after max pooling as before it, and less work
-        features = strip.over_time(self.convolutions[-1](values).relu(), self.method.pooling)
-        features = batch.dropout(features, self.method.dropout)
+        features = strip.over_time(self.convolutions[-1](values).relu(), self.pooling)
+        features = batch.dropout(features, self.dropout)
         return self.top(self.dense(features).relu() if self.dense else features)
 
 
@@ -96,19 +107,28 @@ class _Block(nn.Module):
 
 
 class PyramidNetwork(Network):
-    def __init__(self, method: "DPCNN", words: int, outputs: int) -> None:
+    def __init__(
+        self,
+        words: int,
+        outputs: int,
+        embedding_size: int,
+        filters: int,
+        region: int,
+        blocks: int | None,
+        dropout: float,
+    ) -> None:
         super().__init__()
-        self.method = method
-        self.embedding = Table(words, method.embedding_size, spread=EMBEDDING_SPREAD)
-        self.regions = Convolution(method.embedding_size, method.filters, method.region)
-        self.blocks = nn.ModuleList(_Block(method.filters) for _ in range(method.blocks or 1))
-        self.top = Dense(method.filters, outputs)
+        self.region, self.dropout = region, dropout
+        self.embedding = Table(words, embedding_size, spread=EMBEDDING_SPREAD)
+        self.regions = Convolution(embedding_size, filters, region)
+        self.blocks = nn.ModuleList(_Block(filters) for _ in range(blocks or 1))
+        self.top = Dense(filters, outputs)
 
     def forward(self, batch: Batch) -> Tensor:
-        strip = Strip(batch, batch.lengths, max(1, self.method.region // 2))
+        strip = Strip(batch, batch.lengths, max(1, self.region // 2))
         values = self.regions(strip.embed(self.embedding))
         for number, block in enumerate(self.blocks):
             if number:
                 values, strip = strip.shrink(values, 3, 2)
             values = block(values, strip)
-        return self.top(batch.dropout(strip.over_time(values), self.method.dropout))
+        return self.top(batch.dropout(strip.over_time(values), self.dropout))

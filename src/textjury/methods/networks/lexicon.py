@@ -1,12 +1,11 @@
 """Which row of a network's tables each word has, and the pretrained vectors that they may start from."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 
-from textjury.methods.networks.methods import Embedded, Neural
 from textjury.runtime.arrays import Arrays, checked
 from textjury.runtime.errors import InputError
 from textjury.text.corpus import Corpus
@@ -64,19 +63,27 @@ class Pretrained:
         table.requires_grad_(not self.frozen)
 
 
-def starting_words(method: Neural, vocabulary: Vocabulary) -> tuple[Lexicon, Pretrained | None]:
+class EmbeddingStart(NamedTuple):
+    """What an embedding layer starts from, besides noise."""
+
+    vectors: str | None = None
+    freeze_vectors: bool = False
+    bayes_start: float | None = None
+
+
+def starting_words(vocabulary: Vocabulary, max_words: int, start: EmbeddingStart) -> tuple[Lexicon, Pretrained | None]:
     """With pretrained vectors, up to `max_words` of the file's other words are kept too."""
-    common = min(method.max_words, len(vocabulary))
-    if not isinstance(method, Embedded) or method.vectors is None:
+    common = min(max_words, len(vocabulary))
+    if start.vectors is None:
         return Lexicon(vocabulary, common, Spellings.of([])), None
-    words, vectors = WordVectors.read(method.vectors, _WORDS_READ).as_tokens(vocabulary.lowercase)
+    words, vectors = WordVectors.read(start.vectors, _WORDS_READ).as_tokens(vocabulary.lowercase)
     found = words.table.find(vocabulary.first(common).spellings.hashes())
     shared = np.flatnonzero(found >= 0)
     if not len(shared):
-        raise InputError(f"{method.vectors} has none of the words of the training texts")
-    others = np.setdiff1d(np.arange(len(words)), found)[: method.max_words]
+        raise InputError(f"{start.vectors} has none of the words of the training texts")
+    others = np.setdiff1d(np.arange(len(words)), found)[:max_words]
     lexicon = Lexicon(vocabulary, common, words.spellings.take(others))
     rows = 1 + np.concatenate([shared, lexicon.common + np.arange(len(others))])
     vectors = vectors[np.concatenate([found[shared], others])]
     scale = _SPREAD / max(float(np.sqrt(np.square(vectors, dtype=np.float64).mean())), 1e-30)
-    return lexicon, Pretrained(rows, vectors * scale, method.freeze_vectors)
+    return lexicon, Pretrained(rows, vectors * scale, start.freeze_vectors)

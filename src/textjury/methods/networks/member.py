@@ -1,41 +1,28 @@
 """Scoring texts with a trained network."""
 
 import copy
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 import torch
 
 from textjury.methods.base import Member
-from textjury.methods.networks.batching import scoring_batches
-from textjury.methods.networks.layers import Batch, Network
 from textjury.methods.networks.lexicon import Lexicon
+from textjury.methods.pytorch.batching import score_in_batches
 from textjury.methods.pytorch.hardware import find_device, single_threaded
+from textjury.methods.pytorch.layers import Builder
 from textjury.runtime.arrays import Arrays, checked, unnest
 from textjury.text.corpus import Corpus
 from textjury.text.vocabulary import Vocabulary
 
-if TYPE_CHECKING:
-    from textjury.methods.networks.methods import Neural
-
-
-@single_threaded()
-def score_in_batches(
-    network: Network, tokens: np.ndarray, corpus: Corpus, outputs: int, device: torch.device
-) -> np.ndarray:
-    scores = np.empty((len(corpus), outputs), np.float32)
-    for rows in scoring_batches(corpus.lengths, device):
-        scores[rows] = network(Batch.of(corpus, tokens, rows, device)).cpu().numpy()
-    return scores
-
 
 class NetworkMember(Member):
     @single_threaded()
-    def __init__(self, method: "Neural", arrays: Arrays, vocabulary: Vocabulary, outputs: int) -> None:
+    def __init__(self, build: Builder, arrays: Arrays, vocabulary: Vocabulary, outputs: int) -> None:
         self.lexicon = Lexicon.from_arrays(unnest("lexicon", arrays), vocabulary)
         self.outputs, self.device = outputs, torch.device("cpu")
         with torch.device("meta"):  # shapes only: a file's sizes are checked before any memory is spent on them
-            self.network = method.network(len(self.lexicon), outputs)
+            self.network = build(len(self.lexicon), outputs)
         stored = {name: checked(arrays, name, np.float16, *w.shape) for name, w in self.network.named_parameters()}
         weights = {name: torch.from_numpy(array.astype(np.float32)) for name, array in stored.items()}
         self.network.load_state_dict(weights, assign=True)

@@ -7,7 +7,8 @@ import numpy as np
 from msgspec import Meta
 from msgspec.structs import replace
 
-from textjury.methods.base import Learner, Member, Method, Task
+from textjury.methods.base import Learner, Member, Task
+from textjury.methods.pytorch.settings import TrainerSettings
 from textjury.runtime.arrays import Arrays
 from textjury.runtime.errors import InputError, require
 from textjury.runtime.spec import Count, NonNegative, Positive, Share
@@ -15,7 +16,7 @@ from textjury.text.vocabulary import Vocabulary
 from textjury.text.word_vectors import WordVectors
 
 if TYPE_CHECKING:
-    from textjury.methods.networks.layers import Network
+    from textjury.methods.pytorch.layers import Network
 
 Size = Annotated[int, Meta(ge=1, le=8192)]
 Window = Annotated[int, Meta(ge=1, le=100)]
@@ -28,26 +29,15 @@ def _bayes_start(given: float | None, task: Task) -> float:
     return round(float(np.interp(length, [25, 200], [0, 0.08])), 3) if given is None else given
 
 
-class Neural(Method, frozen=True, kw_only=True):
-    """The options of the trainer, which all networks share."""
-
+class Neural(TrainerSettings, frozen=True, kw_only=True):
     slow: ClassVar[bool] = True
-
-    max_words: Count = 30_000
-    epochs: Count | None = None  # None: more for less data
-    batch_size: Count = 32
-    learning_rate: Positive = 0.002
-    table_rate: Positive = 0.02  # the learning rate of embeddings and one-hot weights
-    optimizer: Literal["adam", "nadam"] = "adam"
-    dropout: Share = 0.5
-    word_dropout: Share = 0.2  # the share of words that training replaces with the unknown word
-    patience: Count = 3  # stop after so many epochs in which neither validation error nor validation loss fell
-    monitor: bool = False  # log the validation error after each epoch, which the progress bar shows anyway
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"  # of training. Prediction is in float32.
-    checkpoints: str | None = None  # a folder. Training saves there after each epoch, and resumes from there.
 
     def network(self, words: int, outputs: int) -> "Network":
         raise NotImplementedError
+
+    @property
+    def embedding_start(self) -> tuple:
+        return ()
 
     def adapt(self, task: Task) -> Self:
         enough = round(1500 / math.ceil(len(task.corpus) / self.batch_size))
@@ -59,15 +49,17 @@ class Neural(Method, frozen=True, kw_only=True):
 
     def learner(self, task: Task) -> Learner:
         require("torch", extra="torch", feature=self.name)
-        from textjury.methods.networks.trainer import Trainer
+        from textjury.methods.networks.learner import NetworkLearner
+        from textjury.methods.networks.lexicon import EmbeddingStart
 
-        return Trainer(self.adapt(task), task)
+        adapted = self.adapt(task)
+        return NetworkLearner(adapted, task, adapted.network, EmbeddingStart(*adapted.embedding_start))
 
     def member(self, arrays: Arrays, vocabulary: Vocabulary, outputs: int) -> Member:
         require("torch", extra="torch", feature=self.name)
         from textjury.methods.networks.member import NetworkMember
 
-        return NetworkMember(self, arrays, vocabulary, outputs)
+        return NetworkMember(self.network, arrays, vocabulary, outputs)
 
     def prune(self, arrays: Arrays, share: float) -> Arrays:
         """Keep the commonest words of the training texts."""
@@ -90,6 +82,10 @@ class Embedded(Neural, frozen=True, kw_only=True):
         super().__post_init__()
         if self.freeze_vectors and self.vectors is None:
             raise InputError(f"{type(self).__name__}(freeze_vectors=True) needs a file of `vectors`")
+
+    @property
+    def embedding_start(self) -> tuple:
+        return self.vectors, self.freeze_vectors, self.bayes_start
 
     def adapt(self, task: Task) -> Self:
         size = WordVectors.read(self.vectors, limit=1).size if self.vectors else self.embedding_size
@@ -122,7 +118,8 @@ class LSTM(Neural, frozen=True, kw_only=True, tag="lstm"):
     def network(self, words: int, outputs: int) -> "Network":
         from textjury.methods.networks.lstm import PooledLSTM
 
-        return PooledLSTM(self, words, outputs)
+        cell = self.units, self.gates, self.chop, self.chop_predictions, self.two_way
+        return PooledLSTM(words, outputs, *cell, self.pooling, self.pooling_units, self.bayes_start, self.dropout)
 
 
 class LSTMLast(Embedded, frozen=True, kw_only=True, tag="lstm-last"):
@@ -136,7 +133,7 @@ class LSTMLast(Embedded, frozen=True, kw_only=True, tag="lstm-last"):
     def network(self, words: int, outputs: int) -> "Network":
         from textjury.methods.networks.lstm import LastOutputLSTM
 
-        return LastOutputLSTM(self, words, outputs)
+        return LastOutputLSTM(words, outputs, self.embedding_size, self.units, self.two_way, self.dropout)
 
 
 class KimCNN(Embedded, frozen=True, kw_only=True, tag="kim-cnn"):
@@ -152,7 +149,7 @@ class KimCNN(Embedded, frozen=True, kw_only=True, tag="kim-cnn"):
     def network(self, words: int, outputs: int) -> "Network":
         from textjury.methods.networks.cnn import KimNetwork
 
-        return KimNetwork(self, words, outputs)
+        return KimNetwork(words, outputs, self.embedding_size, self.widths, self.filters, self.dropout)
 
 
 class DeepCNN(Embedded, frozen=True, kw_only=True, tag="deep-cnn"):
@@ -170,7 +167,17 @@ class DeepCNN(Embedded, frozen=True, kw_only=True, tag="deep-cnn"):
     def network(self, words: int, outputs: int) -> "Network":
         from textjury.methods.networks.cnn import DeepNetwork
 
-        return DeepNetwork(self, words, outputs)
+        return DeepNetwork(
+            words,
+            outputs,
+            self.embedding_size,
+            self.filters,
+            self.width,
+            self.pools,
+            self.pooling,
+            self.hidden,
+            self.dropout,
+        )
 
 
 class DPCNN(Embedded, frozen=True, kw_only=True, tag="dpcnn"):
@@ -187,7 +194,7 @@ class DPCNN(Embedded, frozen=True, kw_only=True, tag="dpcnn"):
     def network(self, words: int, outputs: int) -> "Network":
         from textjury.methods.networks.cnn import PyramidNetwork
 
-        return PyramidNetwork(self, words, outputs)
+        return PyramidNetwork(words, outputs, self.embedding_size, self.filters, self.region, self.blocks, self.dropout)
 
 
 class MLP(Neural, frozen=True, kw_only=True, tag="mlp"):
@@ -201,4 +208,4 @@ class MLP(Neural, frozen=True, kw_only=True, tag="mlp"):
     def network(self, words: int, outputs: int) -> "Network":
         from textjury.methods.networks.mlp import Perceptron
 
-        return Perceptron(self, words, outputs)
+        return Perceptron(words, outputs, self.hidden, self.dropout)

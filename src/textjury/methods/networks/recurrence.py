@@ -10,9 +10,9 @@ from torch.nn import functional
 
 from textjury.methods.networks import lstm_kernels
 from textjury.methods.networks.bfloat import LANES
-from textjury.methods.networks.layers import rounded_up
 from textjury.methods.networks.stock_lstm import run_stock_lstm
 from textjury.methods.pytorch.hardware import shared_with_kernels
+from textjury.methods.pytorch.layers import rounded_up
 from textjury.text.ragged import ranges
 
 

@@ -8,9 +8,9 @@ from textjury.methods.base import Learner, Task
 from textjury.methods.region_cnn import descent
 from textjury.methods.region_cnn.layout import Layout
 from textjury.methods.region_cnn.member import BRANCH_NGRAMS, RegionMember
-from textjury.methods.region_cnn.methods import RegionCNN
 from textjury.methods.region_cnn.network import Network
 from textjury.methods.region_cnn.ngram_branch import NgramBranch
+from textjury.methods.region_cnn.settings import RegionSettings
 from textjury.methods.region_cnn.weights import Weights
 from textjury.runtime.arrays import Arrays, nest
 from textjury.runtime.errors import InputError
@@ -24,7 +24,7 @@ _TOKENS_FOR_FRESH_REFIT = 500_000
 
 
 class RegionLearner(Learner):
-    def __init__(self, spec: RegionCNN, task: Task) -> None:
+    def __init__(self, spec: RegionSettings, task: Task) -> None:
         self.spec, self.task, self.recipe = spec, task, spec.recipe(task)
         corpus = task.corpus
         self.layout = Layout(spec.layers, min(spec.max_words, len(corpus.vocabulary)))

@@ -58,12 +58,13 @@ class RegionMember(Member):
         self._network = Network(layers, normalize, self.table, self.scales, self.bias, self.top, self.top_bias)
 
     def on(self, device: str) -> Member:
-        if not device.startswith("cuda"):
-            return self
-        require("torch", extra="torch", feature="A GPU")
-        from textjury.methods.networks.region_backend import TorchRegionMember
+        return self.through_pytorch(device) if device.startswith("cuda") else self
 
-        return TorchRegionMember(self, device)
+    def through_pytorch(self, device: str) -> Member:
+        require("torch", extra="torch", feature="A GPU")
+        from textjury.methods.region_cnn.gpu.member import TorchRegionMember
+
+        return TorchRegionMember(self, self.layout, self._network, self.ngrams, device)
 
     def scores(self, corpus: Corpus) -> np.ndarray:
         scores = self._run(corpus, None)[0]

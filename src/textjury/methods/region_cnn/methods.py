@@ -5,51 +5,17 @@ from typing import Annotated, ClassVar, Literal, Self
 from msgspec import Meta
 from msgspec.structs import replace
 
-from textjury.methods.base import Learner, Member, Method, Task
+from textjury.methods.base import Learner, Member, Task
 from textjury.methods.region_cnn.layout import Branch, Filters, Padding, Pooling, Region, Units
 from textjury.methods.region_cnn.member import RegionMember, prune
-from textjury.methods.region_cnn.recipe import Recipe, usual_recipe
+from textjury.methods.region_cnn.settings import RegionSettings
 from textjury.runtime.arrays import Arrays
 from textjury.runtime.errors import require
-from textjury.runtime.spec import Count, NonNegative, Positive, Share
 from textjury.text.vocabulary import Vocabulary
 
 
-class RegionCNN(Method, frozen=True, kw_only=True):
-    """The options of training, which all region CNNs share. Those left at None follow the size of the data."""
-
+class RegionCNN(RegionSettings, frozen=True, kw_only=True):
     prior: ClassVar[float] = 0.5
-
-    max_words: Count = 30_000
-    normalize: bool = True  # response normalisation of each pooled layer
-    loss: Literal["log", "square"] = "log"
-    epochs: Count | None = None
-    learning_rate: Positive | None = None
-    top_rate: Positive | None = None  # the top layer's learning rate, as a share of `learning_rate`
-    bias_rate: NonNegative | None = None  # the filters' biases', likewise
-    dropout: Share | None = None
-    word_dropout: Share | None = None
-    l2: NonNegative | None = None  # against the loss summed over an epoch
-    rare_word_boost: Share | None = None  # a word learns at its count to minus this power, much as with Adagrad
-    random_start: NonNegative | None = None  # the spread of the first weights' random part
-    bayes_start: NonNegative | None = None  # the spread of their part that comes from naive Bayes
-    monitor: bool = False  # log the validation error after each epoch
-
-    @property
-    def layers(self) -> tuple[Branch, ...]:
-        raise NotImplementedError
-
-    @property
-    def ngram_branch(self) -> bool:
-        return False
-
-    def recipe(self, task: Task) -> Recipe:
-        texts, tokens = len(task.corpus), len(task.corpus.tokens)
-        return self.completing(usual_recipe(texts, tokens / texts, task.targets.outputs))
-
-    def completing(self, usual: Recipe) -> Recipe:
-        """`usual`, but for the options that this specification sets."""
-        return usual._replace(**{name: value for name in usual._fields if (value := getattr(self, name)) is not None})
 
     def adapt(self, task: Task) -> Self:
         return replace(self, **self.recipe(task)._asdict())
@@ -62,10 +28,10 @@ class RegionCNN(Method, frozen=True, kw_only=True):
     def learner(self, task: Task) -> Learner:
         if task.device.startswith("cuda"):
             require("torch", extra="torch", feature="A GPU")
-            from textjury.methods.networks.region_backend import RegionTrainer
+            from textjury.methods.region_cnn.gpu.learner import RegionTrainer
 
             return RegionTrainer(self, task)
-        from textjury.methods.region_cnn.learner import RegionLearner  # it imports this module
+        from textjury.methods.region_cnn.learner import RegionLearner  # prediction does without it
 
         return RegionLearner(self, task)
 

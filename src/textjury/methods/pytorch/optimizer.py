@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from textjury.methods.networks.layers import Network, Table, Weights
+from textjury.methods.pytorch.layers import Network, Table, Weights
 
 _TABLE_MEMORY = 0.999
 # This share of a table's whole squared gradient is added to each row's. Without it a word seen once takes as long a

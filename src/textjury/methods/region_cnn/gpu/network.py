@@ -7,12 +7,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from textjury.methods.networks.layers import Batch, Dense, Network, Table, Weights
-from textjury.methods.networks.pooling import pool_dynamically
+from textjury.methods.pytorch.layers import Batch, Dense, Network, Table, Weights
+from textjury.methods.pytorch.pooling import pool_dynamically
 from textjury.methods.region_cnn.convolution import Layer
 from textjury.methods.region_cnn.layout import Layout
 from textjury.methods.region_cnn.network import GAIN
+from textjury.text.corpus import Corpus
 from textjury.text.ragged import ranges, window_counts
+
+
+def table_rows(corpus: Corpus, words: int) -> np.ndarray:
+    """Each token's row in a table of the commonest `words`. Row 0 stands for all others."""
+    return (corpus.tokens + 1).astype(np.int64) * (corpus.tokens < min(words, len(corpus.vocabulary)))
 
 
 class _PooledRegions(nn.Module):

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from abc import abstractmethod
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -12,18 +13,15 @@ import torch
 from torch import Tensor
 
 from textjury.methods.base import Learner, Task
-from textjury.methods.networks.batching import scoring_batches, shards, training_batches
-from textjury.methods.networks.bayes import prime_embedding
-from textjury.methods.networks.checkpoints import Checkpoint
-from textjury.methods.networks.layers import Batch, Network
-from textjury.methods.networks.lexicon import starting_words
-from textjury.methods.networks.methods import Embedded, Neural
-from textjury.methods.networks.optimizer import Optimizer
+from textjury.methods.pytorch.batching import scoring_batches, shards, training_batches
+from textjury.methods.pytorch.checkpoints import Checkpoint
 from textjury.methods.pytorch.hardware import find_device, single_threaded, training_dtype
+from textjury.methods.pytorch.layers import Batch, Network
 from textjury.methods.pytorch.objective import EarlyStopping, error_and_loss, total_loss
-from textjury.runtime.arrays import Arrays, nest, unnest
+from textjury.methods.pytorch.optimizer import Optimizer
+from textjury.methods.pytorch.settings import TrainerSettings
+from textjury.runtime.arrays import nest, unnest
 from textjury.runtime.errors import InputError
-from textjury.runtime.limits import MAX_MODEL_BYTES
 
 log = logging.getLogger("textjury")
 
@@ -33,12 +31,12 @@ _DIVERGED = 10  # a whole epoch's loss, against that of knowing nothing
 
 
 class Trainer(Learner):
-    def __init__(self, method: Neural, task: Task) -> None:
+    def __init__(self, method: TrainerSettings, task: Task, tokens: np.ndarray) -> None:
+        """`tokens` are the corpus's, as rows of the network's tables."""
         self.method, self.name, self.task, self.epochs = method, method.name, task, method.epochs or 1
         self.device = find_device(task.device)
         self.dtype = training_dtype(method.precision, self.device)
-        self.lexicon, self.vectors = starting_words(method, task.corpus.vocabulary)
-        self.tokens, self.lengths = self.lexicon.rows(task.corpus), task.corpus.lengths
+        self.tokens, self.lengths = tokens, task.corpus.lengths
 
     @single_threaded()
     def fit(self, rows: np.ndarray, held_out: np.ndarray) -> np.ndarray:
@@ -77,27 +75,9 @@ class Trainer(Learner):
         for epoch in range(epochs):
             self._run_epoch(rows, epoch, epochs, _REFIT_RATE, "continuing on all rows")
 
-    @single_threaded()
-    def arrays(self) -> Arrays:
-        arrays = {name: weight.half().cpu().numpy() for name, weight in self.network.state_dict().items()}
-        if not all(np.isfinite(array).all() for array in arrays.values()):
-            raise self._diverged()
-        return arrays | nest("lexicon", self.lexicon.arrays())
-
+    @abstractmethod
     def _new_network(self, rows: np.ndarray) -> Network:
-        outputs = self.task.targets.outputs
-        with torch.device("meta"):
-            size = sum(weight.numel() for weight in self.method.network(len(self.lexicon), outputs).parameters())
-        if 2 * size > MAX_MODEL_BYTES:
-            raise InputError(f"{self.name} would be larger than the limit for a model: lower its sizes or max_words")
-        network = self.method.network(len(self.lexicon), outputs)
-        network.initialize(torch.Generator().manual_seed(self.task.seed))
-        network.prime(self.task, rows)
-        if self.vectors:
-            self.vectors.install(network.get_parameter("embedding.weight"))
-        elif isinstance(self.method, Embedded) and self.method.bayes_start:
-            prime_embedding(network.get_parameter("embedding.weight"), self.task, rows, self.method.bayes_start)
-        return network
+        """The network as it starts, to be trained on `rows`."""
 
     def _loss(self, scores: Tensor, rows: np.ndarray) -> Tensor:
         return total_loss(scores, self.task.targets, rows)

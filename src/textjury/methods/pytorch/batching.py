@@ -5,7 +5,10 @@ import math
 import numpy as np
 import torch
 
+from textjury.methods.pytorch.hardware import single_threaded
+from textjury.methods.pytorch.layers import Batch, Network
 from textjury.runtime.threads import slices_of_work
+from textjury.text.corpus import Corpus
 
 _SHARD_TOKENS = 5000
 _BATCHES_SORTED_TOGETHER = 20
@@ -36,3 +39,13 @@ def scoring_batches(lengths: np.ndarray, device: torch.device) -> list[np.ndarra
     order = np.argsort(lengths, kind="stable")
     parts = slices_of_work(lengths[order] + 4, 2**14 if device.type == "cpu" else 2**18)
     return [order[part] for part in parts if len(order)]
+
+
+@single_threaded()
+def score_in_batches(
+    network: Network, tokens: np.ndarray, corpus: Corpus, outputs: int, device: torch.device
+) -> np.ndarray:
+    scores = np.empty((len(corpus), outputs), np.float32)
+    for rows in scoring_batches(corpus.lengths, device):
+        scores[rows] = network(Batch.of(corpus, tokens, rows, device)).cpu().numpy()
+    return scores

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from textjury import BowCNN, Branch, InputError, ParallelCNN, SeqCNN
-from textjury.methods.networks.region_backend import RegionTrainer, TorchRegionMember
+from textjury.methods.region_cnn.gpu.learner import RegionTrainer
 from textjury.text.encoding import encode
 
 ROWS, HELD_OUT = np.arange(180), np.arange(180, 240)
@@ -23,7 +23,7 @@ def test_pytorch_scores_what_the_kernels_trained(spec, task):
     fused = spec.member(learner.arrays(), vocabulary, 3)
     for texts in (["", "goal", "unheard bank bank w1 bank", *task.corpus.texts[:30]], [""]):
         corpus = encode(texts, vocabulary)
-        np.testing.assert_allclose(TorchRegionMember(fused, "cpu").scores(corpus), fused.scores(corpus), atol=1e-4)
+        np.testing.assert_allclose(fused.through_pytorch("cpu").scores(corpus), fused.scores(corpus), atol=1e-4)
 
 
 @pytest.mark.parametrize("spec", SPECS)

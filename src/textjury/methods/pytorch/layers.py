@@ -1,5 +1,6 @@
 """What the networks are made of. Nothing here draws on PyTorch's global random state."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -105,3 +106,6 @@ class Network(nn.Module):
 
     def prime(self, task: Task, rows: np.ndarray) -> None:
         """Improve on the random start with what simple counts of the training rows can tell."""
+
+
+Builder = Callable[[int, int], Network]  # from the numbers of words and of outputs

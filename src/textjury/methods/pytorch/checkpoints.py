@@ -2,7 +2,6 @@
 
 import hashlib
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import safetensors.torch
@@ -11,11 +10,9 @@ from msgspec.structs import replace
 from torch import Tensor
 
 from textjury.methods.base import Task
+from textjury.methods.pytorch.settings import TrainerSettings
 from textjury.runtime.errors import InputError
 from textjury.runtime.files import atomic_write, check_writable
-
-if TYPE_CHECKING:
-    from textjury.methods.networks.methods import Neural
 
 State = dict[str, Tensor]
 
@@ -23,7 +20,9 @@ State = dict[str, Tensor]
 class Checkpoint:
     """A file named after everything that decides a fit, so that other data or settings never resume from it."""
 
-    def __init__(self, method: "Neural", task: Task, rows: np.ndarray, held_out: np.ndarray, start: State) -> None:
+    def __init__(
+        self, method: TrainerSettings, task: Task, rows: np.ndarray, held_out: np.ndarray, start: State
+    ) -> None:
         corpus, answers = task.corpus, task.targets.positives
         digest = hashlib.sha256(encode(replace(method, checkpoints=None)))
         data = [corpus.tokens, corpus.offsets, answers.indices, answers.indptr, task.targets.weights, rows, held_out]

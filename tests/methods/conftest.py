@@ -8,8 +8,6 @@ from textjury.methods.base import Task
 from textjury.methods.targets import Targets
 from textjury.text.encoding import learn_corpus
 
-pytest.importorskip("torch")
-
 TOPICS = [["goal", "match", "team"], ["bank", "loan", "rate"], ["star", "orbit", "moon"]]
 
 

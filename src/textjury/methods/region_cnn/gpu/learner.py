@@ -1,4 +1,4 @@
-"""Training and running a region CNN through PyTorch. What is stored is the same as from the fused kernels."""
+"""Training a region CNN through PyTorch."""
 
 import numpy as np
 import torch
@@ -6,22 +6,19 @@ from msgspec.structs import replace
 from torch import Tensor
 from torch.nn import functional
 
-from textjury.methods.base import Member, Task
-from textjury.methods.networks.layers import Batch, Network, Table
-from textjury.methods.networks.member import score_in_batches
-from textjury.methods.networks.methods import Neural
-from textjury.methods.networks.regions import RegionNetwork
-from textjury.methods.networks.trainer import Trainer
-from textjury.methods.pytorch.hardware import find_device, single_threaded
+from textjury.methods.base import Task
+from textjury.methods.pytorch.hardware import single_threaded
+from textjury.methods.pytorch.layers import Batch, Network, Table
 from textjury.methods.pytorch.objective import total_loss
+from textjury.methods.pytorch.settings import TrainerSettings
+from textjury.methods.pytorch.trainer import Trainer
 from textjury.methods.region_cnn.convolution import LARGEST_WEIGHT
+from textjury.methods.region_cnn.gpu.network import RegionNetwork, table_rows
 from textjury.methods.region_cnn.learner import RegionLearner
-from textjury.methods.region_cnn.member import RegionMember
-from textjury.methods.region_cnn.methods import RegionCNN
 from textjury.methods.region_cnn.ngram_branch import NgramBranch
+from textjury.methods.region_cnn.settings import RegionSettings
 from textjury.methods.region_cnn.weights import STEP, Weights
 from textjury.runtime.arrays import Arrays
-from textjury.text.corpus import Corpus
 from textjury.text.ragged import ranges
 
 
@@ -50,10 +47,10 @@ class RegionTrainer(Trainer):
 
     network: RegionNetwork
 
-    def __init__(self, spec: RegionCNN, task: Task) -> None:
+    def __init__(self, spec: RegionSettings, task: Task) -> None:
         self.recipe = spec.recipe(task)
         pace = self.recipe.learning_rate / replace(spec, learning_rate=None).recipe(task).learning_rate
-        options = Neural(
+        options = TrainerSettings(
             max_words=spec.max_words,
             epochs=self.recipe.epochs,
             learning_rate=0.003 * pace,
@@ -62,7 +59,7 @@ class RegionTrainer(Trainer):
             monitor=spec.monitor,
             precision="float32",
         )
-        super().__init__(options, task)
+        super().__init__(options, task, table_rows(task.corpus, spec.max_words))
         self.spec, self.name, self.fused = spec, spec.name, RegionLearner(spec, task)
 
     def _new_network(self, rows: np.ndarray) -> Network:
@@ -95,25 +92,3 @@ class RegionTrainer(Trainer):
             weights = (self.network.ngrams.weight * self.network.ratios).cpu().numpy()
             self.fused.ngrams.table[:, : weights.shape[1]] = weights
         return self.fused.arrays()
-
-
-class TorchRegionMember(Member):
-    """The convolutions run on the device. The n-gram branch and explanations stay with the kernels."""
-
-    def __init__(self, fused: RegionMember, device: str) -> None:
-        self.fused, self.device = fused, find_device(device)
-        network = RegionNetwork(fused.layout, len(fused.top), fused.normalize).requires_grad_(False)
-        self.network = network.load(fused.table, fused.scales, fused.bias, fused.top, fused.top_bias).to(self.device)
-
-    @property
-    def uses_gpu(self) -> bool:
-        return self.device.type != "cpu"
-
-    def scores(self, corpus: Corpus) -> np.ndarray:
-        known = corpus.tokens < min(self.fused.layout.words, len(corpus.vocabulary))
-        tokens = (corpus.tokens + 1).astype(np.int64) * known
-        scores = score_in_batches(self.network, tokens, corpus, len(self.fused.top), self.device)
-        return scores + self.fused.ngrams.scores(corpus) if self.fused.ngrams else scores
-
-    def evidence(self, corpus: Corpus, direction: np.ndarray) -> np.ndarray:
-        return self.fused.evidence(corpus, direction)

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from textjury import LSTM, MLP, InputError, KimCNN
-from textjury.methods.networks.batching import training_batches
+from textjury.methods.pytorch.batching import training_batches
 from textjury.text.encoding import encode
 
 ROWS, HELD_OUT, NONE = np.arange(180), np.arange(180, 240), np.arange(0)

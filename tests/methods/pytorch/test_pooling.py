@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from textjury.methods.networks.pooling import pool, pool_dynamically, pool_plainly
+from textjury.methods.pytorch.pooling import pool, pool_dynamically, pool_plainly
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
