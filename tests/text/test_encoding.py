@@ -75,3 +75,18 @@ def test_keys_are_part_of_the_file_format():
 def test_duplicates_ignore_case_spacing_and_punctuation():
     corpus = learn_corpus(["Lost my card!", "my lost card", "lost  my CARD", ":)", ":(", ":)"])
     assert duplicate_groups(corpus).tolist() == [0, 1, 0, 2, 3, 2]
+
+
+def test_a_vocabulary_that_records_no_folding_reads_texts_with_the_first():
+    arrays = Vocabulary(Spellings.of(["i", "i\u0307", '"', "“"])).arrays()
+    new, old = Vocabulary.from_arrays(arrays, True), Vocabulary.from_arrays({"words": arrays["words"]}, True)
+    assert encode(["İ “"], new).tokens.tolist() == [0, 2]
+    for vocabulary in (old, old.first(4), Vocabulary.from_arrays(old.arrays(), True)):
+        assert encode(["İ “"], vocabulary).tokens.tolist() == [1, 3]
+
+
+def test_a_huge_word_stays_out_of_the_vocabulary_and_has_a_bounded_number_of_ngrams():
+    corpus = learn_corpus(["é" * 500_000, "é" * 500_000 + " ok"])
+    assert corpus.words(np.arange(len(corpus.vocabulary))) == ["ok"]
+    assert corpus.tokens.tolist() == [1, 1, 0]
+    assert 100_000 < len(char_ngrams(corpus.unknown, 2, 5)[0]) < 300_000

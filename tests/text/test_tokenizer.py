@@ -40,6 +40,24 @@ def test_words_of_many_scripts(text, expected):
     assert words(text) == expected.split()
 
 
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ["İSTANBUL IŞIK", "istanbul ışık", "I\u0307stanbul Işık"],
+        ["\"it's 'so'\"", "“it’s ‘so’”", "„itʼs ‚so‘“", "«it‘s ‹so›»"],
+        ["كتاب احمد", "كتـــاب أحمد", "كِتَابُ أَحْمَد"],
+        ["שלום", "שָׁלוֹם"],
+    ],
+)
+def test_what_people_type_alike_reads_alike(spellings):
+    assert all(words(spelling) == words(spellings[0]) for spelling in spellings)
+
+
+def test_other_dots_above_are_kept():
+    assert words("Żona ėjo") == ["żona", "ėjo"]
+    assert words("İI", lowercase=False) == ["İI"]
+
+
 def test_case_can_be_kept():
     assert words("École US", lowercase=False) == ["École", "US"]
 

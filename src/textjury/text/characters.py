@@ -7,7 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 # Kinds. ALONE is a token by itself: an ideograph, a Thai letter, an emoji. REPEAT is punctuation after its like.
-SPACE, LETTER, PUNCTUATION, APOSTROPHE, ALONE, REPEAT, MARK, IGNORED = range(8)
+# DOT is a mark, except on an i, where it is ignored.
+SPACE, LETTER, PUNCTUATION, APOSTROPHE, ALONE, REPEAT, MARK, IGNORED, DOT = range(9)
+
+# A model reads texts with the folding that it was trained with. The first lacked `_fold_alike` and `_ignore_optional`.
+FOLDING = 2
 
 TABLE_SIZE = 0x20000  # beyond it lie only ideographs, invisible tags and private characters
 
@@ -19,6 +23,13 @@ _SCRIPTS_WITHOUT_SPACES = [
     (0x2E80, 0xA4CF),  # Chinese, Japanese, Yi
     (0xF900, 0xFAFF),  # more ideographs
 ]
+_OPTIONAL_MARKS = [
+    (0x0591, 0x06FF),
+    (0x08D3, 0x08FF),
+]  # the vowel marks of Hebrew and Arabic, and the hamza on a letter
+_APOSTROPHES = "\u2018\u2019\u201a\u201b\u2032\u2039\u203a\u02bb\u02bc"
+_QUOTES = "\u201c\u201d\u201e\u201f\u00ab\u00bb"
+_TATWEEL, _DOT_ABOVE, _DOTLESS_I = 0x0640, 0x0307, 0x0131
 
 
 class CharacterTable(NamedTuple):
@@ -52,8 +63,24 @@ def _kinds(characters: str) -> np.ndarray:
     return kinds
 
 
+def _fold_alike(folds: np.ndarray, lowercase: bool) -> None:
+    folds[np.isin(folds, _code_points(_APOSTROPHES))] = ord("'")
+    folds[np.isin(folds, _code_points(_QUOTES))] = ord('"')
+    if lowercase:  # I is the capital of i in English and of the dotless i in Turkish, so all are one letter
+        folds[folds == _DOTLESS_I] = ord("i")
+
+
+def _ignore_optional(kinds: np.ndarray, lowercase: bool) -> None:
+    for first, last in _OPTIONAL_MARKS:
+        block = kinds[first : last + 1]
+        block[block == MARK] = IGNORED
+    kinds[_TATWEEL] = IGNORED
+    if lowercase:
+        kinds[_DOT_ABOVE] = DOT
+
+
 @cache
-def character_table(lowercase: bool) -> CharacterTable:
+def character_table(lowercase: bool, folding: int) -> CharacterTable:
     """Folding is compatibility decomposition (NFKD), then case folding."""
     codes = np.arange(TABLE_SIZE)
     # One call folds every character, as a NUL after each keeps them apart.
@@ -68,9 +95,12 @@ def character_table(lowercase: bool) -> CharacterTable:
     marks = np.flatnonzero(kinds == MARK)
     mark_order = np.zeros(TABLE_SIZE, np.uint8)
     mark_order[marks] = [unicodedata.combining(characters[mark]) for mark in marks]
+    if folding > 1:
+        _fold_alike(folds, lowercase)
+        _ignore_optional(kinds, lowercase)
     return CharacterTable(starts, folds, kinds, mark_order)
 
 
 def stands_alone(word: str) -> bool:
     """Whether a token is one character of a script without spaces, or an emoji."""
-    return word >= chr(TABLE_SIZE) or (bool(word) and character_table(True).kinds[ord(word[0])] == ALONE)
+    return word >= chr(TABLE_SIZE) or (bool(word) and character_table(True, FOLDING).kinds[ord(word[0])] == ALONE)

@@ -4,30 +4,46 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 
 from textjury.runtime.arrays import Arrays, checked, nest, unnest
 from textjury.runtime.errors import InputError, require
+from textjury.runtime.spec import Count, Spec
 from textjury.text.spellings import Spellings
+from textjury.text.tokenizer import fold
 from textjury.text.vocabulary import Vocabulary
 
-if TYPE_CHECKING:
-    from textjury.text.preprocessing import Preprocessing
+Language = Annotated[str, Meta(pattern="^[a-z]{2,3}$")]
 
 _RUN = re.compile(r"(.)\1{2,}")
 _LONGEST_LEMMATIZED = 100
 
 
-def cleaning_lists(steps: "Preprocessing", words: list[str], tokens: np.ndarray) -> Arrays:
+class Cleaning(Spec, frozen=True):
+    """The steps, in the order in which they apply. The tokenizer carries out the first."""
+
+    lowercase: bool = True
+    rare_characters: Count | None = None  # drop characters that occur no more than so many times in training
+    drop_punctuation: bool = False  # punctuation and symbols become spaces
+    drop_runs: bool = False  # three or more equal characters become a space
+    stop_words: Language | None = None  # drop those of this language, such as "en"
+    lemmatize: Language | None = None
+    min_word_length: Count = 1
+
+
+def cleaning_lists(steps: Cleaning, words: list[str], tokens: np.ndarray) -> Arrays:
     """What a `Cleaner` is made from: the characters that are not rare in these tokens, and the stop words."""
     characters = _common_characters(words, tokens, steps.rare_characters)
-    return {"characters": characters} | nest("stop", Vocabulary(_stop_words(steps.stop_words)).arrays())
+    return {"characters": characters} | nest(
+        "stop", Vocabulary(_stop_words(steps.stop_words, steps.lowercase)).arrays()
+    )
 
 
 class Cleaner:
-    def __init__(self, steps: "Preprocessing", arrays: Arrays) -> None:
+    def __init__(self, steps: Cleaning, arrays: Arrays) -> None:
         self.steps = steps
         self.characters = set(checked(arrays, "characters", np.int32, None).tolist())
         stop_words = Vocabulary.from_arrays(unnest("stop", arrays), True).spellings
@@ -78,7 +94,7 @@ def _common_characters(words: list[str], tokens: np.ndarray, rare: int | None) -
     return np.flatnonzero(np.bincount(codes, uses) > rare).astype(np.int32)
 
 
-def _stop_words(language: str | None) -> Spellings:
+def _stop_words(language: str | None, lowercase: bool) -> Spellings:
     if language is None:
         return Spellings.of([])
     if language == "en":  # the other library's English list has 1,300 words, "computer" and "good" among them
@@ -90,4 +106,6 @@ def _stop_words(language: str | None) -> Spellings:
 
     if language not in stop_words.LANGUAGE_MAPPING:
         raise InputError(f"stop_words={language!r}: the languages are {', '.join(stop_words.LANGUAGE_MAPPING)}")
-    return Spellings.of(unicodedata.normalize("NFKD", word.casefold()) for word in stop_words.get_stop_words(language))
+    return Spellings.of(
+        fold(word.casefold(), lowercase) for word in stop_words.get_stop_words(language) if " " not in word
+    )

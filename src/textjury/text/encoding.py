@@ -16,6 +16,7 @@ from textjury.text.vocabulary import Vocabulary
 # Past this many words, those seen once are left to the character n-grams.
 _ROOMY_VOCABULARY = 50_000
 _LARGEST_VOCABULARY = 500_000
+_LONGEST_KNOWN = 1_000  # bytes. A longer word is a blob, which would only swell the model file
 
 
 def batches(texts: Sequence[str], characters: int, per_text: int = 32) -> list[slice]:
@@ -27,7 +28,7 @@ def batches(texts: Sequence[str], characters: int, per_text: int = 32) -> list[s
 
 def encode(texts: Sequence[str], vocabulary: Vocabulary) -> Corpus:
     """One batch of texts."""
-    words, offsets = split(texts, vocabulary.lowercase)
+    words, offsets = split(texts, vocabulary.lowercase, vocabulary.folding)
     tokens, *unknown = _look_up(words.data, words.bounds, vocabulary.table.buckets, len(vocabulary))
     return Corpus(tokens, offsets, vocabulary, Spellings(*unknown), texts)
 
@@ -64,13 +65,14 @@ def learn_corpus(texts: Sequence[str], lowercase: bool = True, n_jobs: int | Non
     words = Spellings.joined(part_words)
     merged, first_places = number_distinct(words.hashes())
     counts = np.bincount(merged, np.concatenate(part_counts)).astype(np.int64)
+    counts[np.diff(words.bounds)[first_places] > _LONGEST_KNOWN] = 0
     order = np.argsort(-counts, kind="stable")
     ranks = np.empty(len(order), np.int32)
     ranks[order] = np.arange(len(order))
     renumberings = np.split(ranks[merged], np.cumsum([len(part) for part in part_words])[:-1])
     tokens = np.concatenate([new.take(old) for new, old in zip(renumberings, part_tokens, strict=True)])
 
-    known = min(max(_ROOMY_VOCABULARY, np.count_nonzero(counts > 1)), _LARGEST_VOCABULARY)
+    known = min(max(_ROOMY_VOCABULARY, np.count_nonzero(counts > 1)), _LARGEST_VOCABULARY, np.count_nonzero(counts))
     vocabulary = Vocabulary(words.take(first_places[order[:known]]), lowercase)
     offsets = np.concatenate([[0], np.cumsum(np.concatenate(part_lengths))])
     return Corpus(tokens, offsets, vocabulary, words.take(first_places[order[known:]]), texts)

@@ -10,6 +10,7 @@ from textjury.text.spellings import Spellings
 # What n-grams see in place of a word, whose number is shifted up to make room.
 _BEFORE_TEXT, _UNKNOWN_WORD, _FIRST_WORD = 1, 2, 3
 _WORD_EDGE = 0x20
+_LONGEST_READ = 2**16  # bytes of a word. Training takes over 100 bytes of memory for each
 
 
 def word_ngrams(corpus: Corpus, shortest: int, longest: int) -> tuple[np.ndarray, np.ndarray]:
@@ -55,13 +56,15 @@ def word_keys(
 
 @kernel
 def char_keys(data: np.ndarray, bounds: np.ndarray, shortest: int, longest: int) -> tuple[np.ndarray, np.ndarray]:
-    keys = np.empty((bounds[len(bounds) - 1] + 2 * len(bounds)) * (longest - shortest + 1), np.uint32)
-    offsets = np.empty(len(bounds), np.int64)
+    room = 1
+    for word in range(len(bounds) - 1):
+        room += (min(bounds[word + 1] - bounds[word], _LONGEST_READ) + 2) * (longest - shortest + 1)
+    keys, offsets = np.empty(room, np.uint32), np.empty(len(bounds), np.int64)
     count = 0
     states = np.zeros(longest + 1, np.uint64)  # of the n-grams that end at the latest character, by length
     for word in range(len(bounds) - 1):
         offsets[word] = count
-        at, stop, seen = bounds[word] - 1, bounds[word + 1], 0
+        at, stop, seen = bounds[word] - 1, min(bounds[word + 1], bounds[word] + _LONGEST_READ), 0
         while at <= stop:
             character = np.uint64(data[at] if seen and at < stop else _WORD_EDGE)
             at, seen = at + 1, seen + 1

@@ -1,31 +1,21 @@
 """Cleaning tokenized texts, as Krivosheev and Spitsyn (2019) do. Each step works once for each distinct word."""
 
-from typing import Annotated, Self
+from typing import Self
 
 import numpy as np
-from msgspec import Meta
 
 from textjury.runtime.arrays import Arrays, checked, nest, unnest
 from textjury.runtime.errors import InputError, ModelFileError
-from textjury.runtime.spec import Count, Positive, Spec
-from textjury.text.cleaning import Cleaner, cleaning_lists
+from textjury.runtime.spec import Count, Positive
+from textjury.text.cleaning import Cleaner, Cleaning, cleaning_lists
 from textjury.text.corpus import Corpus
 from textjury.text.ragged import distinct_in_runs, ranges
 from textjury.text.vocabulary import Vocabulary
 
-Language = Annotated[str, Meta(pattern="^[a-z]{2,3}$")]
 
+class Preprocessing(Cleaning, frozen=True):
+    """The steps that clean each word alone, and then these."""
 
-class Preprocessing(Spec, frozen=True):
-    """The steps, in the order in which they apply. The tokenizer carries out the first."""
-
-    lowercase: bool = True
-    rare_characters: Count | None = None  # drop characters that occur no more than so many times in training
-    drop_punctuation: bool = False  # punctuation and symbols become spaces
-    drop_runs: bool = False  # three or more equal characters become a space
-    stop_words: Language | None = None  # drop those of this language, such as "en"
-    lemmatize: Language | None = None
-    min_word_length: Count = 1
     rare_words: Positive | None = None  # drop words in fewer than one of every `rare_words * classes` texts
     max_tokens: Count | None = None  # crop each text
 

@@ -11,6 +11,8 @@ from textjury.runtime.limits import MAX_TEXT_BYTES
 from textjury.text.characters import (
     ALONE,
     APOSTROPHE,
+    DOT,
+    FOLDING,
     IGNORED,
     LETTER,
     MARK,
@@ -18,6 +20,7 @@ from textjury.text.characters import (
     REPEAT,
     SPACE,
     TABLE_SIZE,
+    CharacterTable,
     character_table,
 )
 from textjury.text.spellings import SLACK, Spellings
@@ -41,25 +44,31 @@ def _step(earlier: int, previous: int, kind: int) -> tuple[int, int]:
 _STEPS = np.array([_step(*kinds) for kinds in product(range(8), repeat=3)], np.int8)
 
 
-def split(texts: Sequence[str], lowercase: bool) -> tuple[Spellings, np.ndarray]:
+def split(texts: Sequence[str], lowercase: bool, folding: int = FOLDING) -> tuple[Spellings, np.ndarray]:
     """Every token of every text, and the offsets at which each text's tokens start."""
-    return _split(texts, lowercase, np.empty(0, np.int32))
+    return _split(texts, character_table(lowercase, folding), np.empty(0, np.int32))
 
 
-def token_spans(text: str, lowercase: bool) -> np.ndarray:
+def fold(word: str, lowercase: bool) -> str:
+    """A word of a list, as the tokenizer would spell it."""
+    tokens = split([word], lowercase)[0]
+    return "".join(tokens[number] for number in range(len(tokens)))
+
+
+def token_spans(text: str, lowercase: bool, folding: int = FOLDING) -> np.ndarray:
     """[tokens, 2]: where each token starts and ends in `text`."""
     data = np.frombuffer(text.encode("utf-8", "replace"), np.uint8)
-    origins = np.empty(_room(data, character_table(lowercase).starts), np.int32)
-    bounds = _split([text], lowercase, origins)[0].bounds
+    table = character_table(lowercase, folding)
+    origins = np.empty(_room(data, table.starts), np.int32)
+    bounds = _split([text], table, origins)[0].bounds
     character_at = np.cumsum(data & 0xC0 != 0x80) - 1
     return np.column_stack([character_at[origins[bounds[:-1]]], character_at[origins[bounds[1:] - 1]] + 1])
 
 
-def _split(texts: Sequence[str], lowercase: bool, origins: np.ndarray) -> tuple[Spellings, np.ndarray]:
+def _split(texts: Sequence[str], table: CharacterTable, origins: np.ndarray) -> tuple[Spellings, np.ndarray]:
     data, sizes = as_utf8(texts)
     if len(data) > MAX_TEXT_BYTES:
         check_size(sizes.max())
-    table = character_table(lowercase)
     room = _room(data, table.starts)
     folded, bounds, offsets = np.empty(room, np.uint8), np.empty(room, np.int32), np.empty(len(sizes) + 1, np.int64)
     count = _scan(data, sizes, *table, folded, bounds, offsets, origins)
@@ -175,6 +184,8 @@ def _scan(
             for fold in range(fold_starts[source], fold_starts[source + 1] - 1) if listed else range(1):
                 code = folds[fold] if listed else source
                 kind = kinds[code] if code < TABLE_SIZE else IGNORED if code >> 16 == 0xE else ALONE
+                if kind == DOT:
+                    kind = IGNORED if previous | 0x20 == ord("i") else MARK
                 if kind == MARK and history & 7 != SPACE:
                     marks_start = marks_start if marks_end == end else end
                     end = marks_end = _write_mark(folded, end, marks_start, code, mark_order)

@@ -14,7 +14,7 @@ from textjury.runtime.files import atomic_write
 from textjury.runtime.spec import Count, Spec
 from textjury.text.corpus import Corpus
 from textjury.text.encoding import learn_corpus
-from textjury.text.tokenizer import split
+from textjury.text.tokenizer import fold, split
 from textjury.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -123,7 +123,7 @@ class WordVectors:
         return Vocabulary(tokens.take(offsets[rows]), lowercase), self.keyed.vectors[rows]
 
     def _key(self, word: str) -> str:
-        for key in (word, unicodedata.normalize("NFKC", word.casefold())):
+        for key in (word, *(unicodedata.normalize("NFKC", form) for form in (word.casefold(), fold(word, True)))):
             if key in self.keyed:
                 return key
         raise InputError(f"there is no vector for {word!r}")
