@@ -21,7 +21,7 @@ from serve import serving
 
 import textjury
 from textjury.methods.catalog import METHODS
-from textjury.spec.presets import parse_model
+from textjury.spec.overrides import parse_model
 from textjury.text.encoding import encode, learn_corpus
 from textjury.text.regions import region_vectors
 

@@ -14,7 +14,7 @@ import torch
 from run import read_set, timed
 
 from textjury import TextClassifier
-from textjury.spec.presets import parse_model
+from textjury.spec.overrides import parse_model
 from textjury.text.encoding import learn_corpus
 
 PEERS = {"seq-cnn": stock.SeqCNN, "lstm": stock.LSTM, "lstm-last": lambda: stock.LSTM(64), "kim-cnn": stock.KimCNN}

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 import torch._dynamo  # noqa: F401  (PyTorch's optimizers import it, which should count against no experiment)
 
-from textjury.spec.presets import parse_model
+from textjury.spec.overrides import parse_model
 from textjury.text.encoding import batches
 from textjury.training.train import train
 
@@ -42,7 +42,7 @@ def measure(experiment, training, test, options):
     seconds, memory = time.process_time() - start, peak_megabytes() - memory
 
     texts, truth = test[0], np.array([model.classes.index(label) for label in test[1]])
-    scores = np.hstack([list(model.panel.scores(model.encode(texts[part]))) for part in batches(texts, 2**22)])
+    scores = np.hstack([list(dict(model.scores(model.encode(texts[part]))).values()) for part in batches(texts, 2**22)])
     votes = [np.tensordot(model.weights, scores, 1), *scores]
     whole, *members = [
         100 * np.mean((vote.argmax(1) if vote.shape[1] > 1 else vote[:, 0] > 0) == truth) for vote in votes

@@ -42,7 +42,7 @@ def make_model(name, seed, jobs, texts, y):
     if name in PEERS:
         return PEERS[name]()
     from textjury import TextClassifier
-    from textjury.spec.presets import parse_model
+    from textjury.spec.overrides import parse_model
 
     model = TextClassifier(parse_model(name), random_state=seed, n_jobs=jobs)
     model.fit(texts[:200], y[:200]).predict(texts[200:300])  # loads the kernels, as importing does for the peers

@@ -76,7 +76,7 @@ def library_rate(model, texts):
     jury, texts, times = storage.load(model), list(islice(cycle(texts), 50_000)), []
     for _ in range(5):
         start = time.perf_counter()
-        jury.map_verdicts(lambda verdicts: jury.labels.decode(verdicts.chosen), texts, -1)
+        jury.map_predictions(lambda predictions: jury.labels.array[predictions.given[1]], texts, -1)
         times.append(time.perf_counter() - start)
     return len(texts) / min(times)
 

@@ -17,7 +17,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 import textjury
 from textjury.evaluation.metrics import Evaluation
-from textjury.spec.presets import parse_model
+from textjury.spec.overrides import parse_model
 from textjury.text.tokenizer import token_spans
 
 CALIBRATED = ["imdb", "mr", "r8", "banking77", "thucnews", "20ng"]
@@ -53,7 +53,7 @@ def trained(bench, name):
 @cache
 def evaluated(bench, name):
     model, (*_, texts, y) = trained(bench, name).model_, bench.data(name)
-    return Evaluation(model.judge(texts, bench.jobs), y.astype(bool) if model.multilabel else y, model.classes)
+    return Evaluation(model.predict(texts, bench.jobs), y.astype(bool) if model.multilabel else y, model.classes)
 
 
 def percent(share):
@@ -64,7 +64,7 @@ def calibration(bench, name):
     evaluation = evaluated(bench, name)
     return {
         "accuracy": percent(evaluation.right.mean()),
-        "mean confidence": percent(evaluation.verdicts.confidence.mean()),
+        "mean confidence": percent(evaluation.predictions.confidence.mean()),
         "calibration error": f"{evaluation.reliability.error:.3f}",
     }
 
@@ -72,7 +72,7 @@ def calibration(bench, name):
 def abstention(bench, name):
     evaluation, model, row = evaluated(bench, name), trained(bench, name).model_, {}
     for asked in (0.9, 0.95, 0.99):
-        outcome = evaluation.abstention(model.trusted(evaluation.verdicts, asked))
+        outcome = evaluation.abstention(model.trusted(evaluation.predictions, asked))
         row |= {f"{figure} at {asked}": percent(share) for figure, share in outcome.items()}
     return row
 

@@ -2,6 +2,10 @@ import shutil
 
 import numpy as np
 import pytest
+import scipy.sparse
+
+from textjury.model.labels import LabelSet
+from textjury.model.predictions import Predictions, Rule
 
 
 def _texts(subjects, clarity):
@@ -42,3 +46,27 @@ def browser():
         pytest.skip("there is no chromium on PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(scope="session")
+def predicted():
+    """`predicted(logits)` gives predictions over numbered classes; with `thresholds`, of several labels a text."""
+
+    def predicted(logits, thresholds=None, at_least_one=False, classes=None, numbers=None):
+        logits = np.asarray(logits, np.float32)
+        classes = classes or tuple(range(max(logits.shape[1], 2)))
+        labels = LabelSet(classes, "single" if thresholds is None else "lists", "object")
+        thresholds = None if thresholds is None else np.full(len(classes), thresholds, float)
+        return Predictions(logits, Rule(labels, thresholds, at_least_one), numbers)
+
+    return predicted
+
+
+@pytest.fixture(scope="session")
+def table():
+    """`table(truth, classes)` gives the sparse labels of class numbers, or of rows of 0 and 1."""
+
+    def table(truth, classes=None):
+        return scipy.sparse.csr_array(truth if np.ndim(truth) == 2 else np.eye(classes)[truth], dtype=np.int8)
+
+    return table

@@ -8,7 +8,7 @@ import pytest
 
 import textjury
 from textjury import Branch, Jury, ParallelCNN, TextClassifier
-from textjury.spec.presets import parse_model
+from textjury.spec.overrides import parse_model
 
 torch = pytest.importorskip("torch")
 pytestmark = [

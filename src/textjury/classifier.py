@@ -1,11 +1,13 @@
 """The scikit-learn estimator."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import chain
 from typing import Any, Self
 
+import msgspec
 import numpy as np
+import scipy.sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
@@ -17,10 +19,14 @@ from textjury.model.labels import Label
 from textjury.model.metadata import Summary
 from textjury.model.model import Model
 from textjury.model.phrases import telling_phrases
-from textjury.model.predictions import Verdicts
+from textjury.model.predictions import Predictions
 from textjury.runtime.errors import InputError
+from textjury.runtime.spec import Spec
 from textjury.spec.jury import ModelSpec
-from textjury.training.train import train
+from textjury.training.dataset import Dataset
+from textjury.training.train import calibrate, train
+
+_MOST_PROBABILITIES = 2**29  # 4 GiB of them
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):
@@ -50,8 +56,26 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.device = device
         self.max_size = max_size
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """`X` holds texts. `y` holds a label (str, int or bool) or a list of labels for each, or is a 0/1 matrix."""
+    __module__ = "textjury"  # which is all that a pickle then refers to
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        times: Any = None,
+        validation: tuple[Any, Any] | None = None,
+        unlabelled: Any = None,
+    ) -> Self:
+        """`X` holds texts. `y` holds a label (str, int or bool) or a list of labels for each, or is a 0/1 matrix.
+
+        groups      a value for each text; rows that share one are held out together
+        times       a number or date for each text; the latest rows are held out
+        validation  `(texts, labels)` that are not trained on, and give the score and the confidence
+        unlabelled  more texts to learn from
+        """
         seed = self.random_state
         if seed is None or isinstance(seed, np.random.RandomState):
             seed = int(check_random_state(seed).randint(2**31 - 1))
@@ -61,11 +85,20 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             self.model,
             class_weight=self.class_weight,
             sample_weight=sample_weight,
+            groups=groups,
+            times=times,
+            validation=validation,
+            unlabelled=unlabelled,
             max_size=self.max_size,
             seed=seed,
             n_jobs=self.n_jobs,
             device=self.device,
         )
+        return self
+
+    def calibrate(self, X: Any, y: Any) -> Self:
+        """Learn confidence, thresholds and the score anew, from labelled texts that were not trained on."""
+        self.model_ = calibrate(self._fitted, Dataset.for_validation(X, y, self._fitted.labels), self.n_jobs)
         return self
 
     @property
@@ -77,37 +110,46 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         """The validation score, and each member's score, share of the vote and size."""
         return self._fitted.summary
 
-    def predict(self, X: Any) -> Any:
-        """An array of labels or, for multi-label data, lists or a matrix, as `fit` received."""
-        model = self._fitted
-        parts = model.map_verdicts(lambda batch: batch.chosen, as_texts(X), self.n_jobs)
-        return model.labels.decode(parts[0] if len(parts) == 1 else np.concatenate(parts))
+    def predict(
+        self, X: Any, *, thresholds: Mapping[Any, float] | None = None, recall: Mapping[Any, float] | None = None
+    ) -> Any:
+        """An array of labels or, for multi-label data, lists or a matrix, as `fit` received.
+
+        thresholds  give each of these labels from this probability up, and not below it
+        recall      or from the probability at which this share of its texts is found
+        """
+        model, texts = self._fitted, as_texts(X)
+        labels, rule = model.labels, model.rule(None, thresholds, recall)
+        if labels.form == "single":
+            parts = model.map_predictions(lambda predictions: predictions.given[1], texts, self.n_jobs, rule)
+            return labels.array[parts[0] if len(parts) == 1 else np.concatenate(parts)]
+        if labels.form == "lists":
+            return list(chain.from_iterable(model.map_predictions(Predictions.labels, texts, self.n_jobs, rule)))
+        matrix = scipy.sparse.vstack(
+            model.map_predictions(Predictions.matrix, texts, self.n_jobs, rule), dtype=labels.dtype
+        )
+        return scipy.sparse.csr_matrix(matrix) if labels.form == "sparse" else matrix.toarray()
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """[texts, classes], in the order of `classes_`."""
-        return np.concatenate(self._fitted.map_verdicts(lambda batch: batch.probabilities, as_texts(X), self.n_jobs))
+        model, texts = self._fitted, as_texts(X)
+        if (cells := len(texts) * len(model.classes)) > _MOST_PROBABILITIES:
+            raise InputError(
+                f"the probabilities of {len(texts):,} texts and {len(model.classes):,} classes would take "
+                f"{cells / 2**27:,.0f} GiB: use predict_top, or pass fewer texts at a time"
+            )
+        parts = model.map_predictions(Predictions.all_probabilities, texts, self.n_jobs)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def predict_top(self, X: Any, k: int = 3) -> list[list[tuple[Label, float]]]:
         """For each text, its `k` likeliest labels with their probabilities, likeliest first."""
         if k < 1:
             raise InputError(f"k must be at least 1, not {k}")
-
-        def read(verdicts: Verdicts) -> list[list[tuple[Label, float]]]:
-            numbers, probabilities = verdicts.top(k)
-            pairs = zip(self.classes_[numbers.ravel()].tolist(), probabilities.ravel().tolist(), strict=True)
-            return list(map(list, zip(*[pairs] * numbers.shape[1], strict=True)))
-
-        return list(chain.from_iterable(self._fitted.map_verdicts(read, as_texts(X), self.n_jobs)))
+        return self._listed(lambda predictions: predictions.top_labels(k), X)
 
     def predict_or_abstain(self, X: Any, precision: float = 0.95) -> list[Any]:
         """A label (for multi-label data, a list) where at least `precision` of answers will be right, or else None."""
-        model = self._fitted
-
-        def read(verdicts: Verdicts) -> list[Any]:
-            answers, sure = model.labels.plain(verdicts.chosen), model.trusted(verdicts, precision).tolist()
-            return [answer if trusted else None for answer, trusted in zip(answers, sure, strict=True)]
-
-        return list(chain.from_iterable(model.map_verdicts(read, as_texts(X), self.n_jobs)))
+        return self._listed(Predictions.labels, X, precision)
 
     def explain(self, text: str, label: Label | None = None, max_spans: int = 20) -> Explanation:
         """The parts of `text` that speak for and against `label`, which by default is the likeliest one."""
@@ -134,6 +176,27 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             raise NotFittedError("This TextClassifier is not fitted yet: call fit, or textjury.load a saved one.")
         return self.model_
 
+    def _listed(self, read: Callable[[Predictions], list[Any]], X: Any, precision: float | None = None) -> list[Any]:
+        model = self._fitted
+        return list(chain.from_iterable(model.map_predictions(read, as_texts(X), self.n_jobs, model.rule(precision))))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The model as its file, and a specification as JSON, so that a pickle outlives any change to the code."""
+        state = dict(self.__dict__)
+        if isinstance(self.model, Spec):
+            state["model"] = msgspec.json.encode(self.model)
+        if "model_" in state:
+            state["model_"] = storage.to_bytes(self.model_), self.model_.device
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if isinstance(state["model"], bytes):
+            self.model = msgspec.json.decode(state["model"], type=ModelSpec)
+        if "model_" in state:
+            content, device = state["model_"]
+            self.model_ = storage.from_bytes(memoryview(content), device)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.one_d_array, tags.input_tags.two_d_array = True, True, False
@@ -144,7 +207,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 def load(path: str | os.PathLike[str], *, n_jobs: int | None = -1, device: str = "auto") -> TextClassifier:
     """Open a saved model. The file is checked, and no code in it is ever run."""
     model = storage.load(path, device=device)
-    settings = model.record.settings
+    settings = model.metadata.settings
     weights = dict(settings.class_weight) if isinstance(settings.class_weight, tuple) else settings.class_weight
     classifier = TextClassifier(settings.model, weights, settings.seed, n_jobs, device, settings.max_size)
     classifier.model_ = model

@@ -24,10 +24,10 @@ def test_rows_are_kept_and_answered_as_the_library_does(cli, model):
     assert set(output.row(1)[4:]) == {None}
     output = output[[0, 2]]
     jury = storage.load(model)
-    verdicts = jury.judge(["Invoice\nwrong, again", "where is my parcel"])
-    assert output["predicted_label"].to_list() == [jury.classes[number] for number in verdicts.chosen]
-    assert output["probability_2"].cast(float).to_list() == pytest.approx(verdicts.confidence, abs=1e-6)
-    assert output["top2_label"].to_list() == [jury.classes[number] for number in verdicts.top(2)[0][:, 1]]
+    predictions = jury.predict(["Invoice\nwrong, again", "where is my parcel"])
+    assert output["predicted_label"].to_list() == [jury.classes[number] for number in predictions.chosen]
+    assert output["probability_2"].cast(float).to_list() == pytest.approx(predictions.confidence, abs=1e-6)
+    assert output["top2_label"].to_list() == [jury.classes[number] for number in predictions.top(2)[0][:, 1]]
     assert "1 row without text" in result.err
 
 

@@ -29,7 +29,7 @@ def test_weights_reach_the_model(cli, tickets, held_out, model, option):
     pl.read_csv(tickets).with_columns(w=1 + 49 * (pl.col("label") == "billing")).write_csv("weighted.csv")
     cli("train", "weighted.csv", "-o", "m.jury", "-m", "fast", *option)
     texts = pl.read_csv(held_out)["body"].to_list()
-    weighted, plain = (storage.load(path).judge(texts).probabilities[:, 1].mean() for path in ("m.jury", model))
+    weighted, plain = (storage.load(path).predict(texts).probabilities[:, 1].mean() for path in ("m.jury", model))
     assert weighted > plain
 
 

@@ -1,16 +1,22 @@
 import os
 import threading
+from functools import partial
+from types import SimpleNamespace
 
 import joblib
 import numpy as np
 import pytest
 
 from textjury import InputError
-from textjury.evaluation.cross_validation import CrossValidation
+from textjury.evaluation.cross_validation import cross_validate, cross_validation_folds
+from textjury.training.dataset import Dataset
 
 
 def cut(texts, labels, folds=3, seed=0):
-    return CrossValidation.of(texts, labels, folds=folds, class_weight=None, sample_weight=None, seed=seed)
+    dataset = Dataset.of(texts, labels).tokenized(True, 1)
+    held_out = cross_validation_folds(dataset, folds, seed)
+    run = partial(cross_validate, dataset, held_out, seed=seed)
+    return SimpleNamespace(held_out=held_out, run=run, truth=dataset.truth, labels=dataset.labels)
 
 
 def probabilities(data, n_jobs=1, progress=None):
@@ -19,8 +25,8 @@ def probabilities(data, n_jobs=1, progress=None):
     return np.concatenate(parts)[np.argsort(np.concatenate(rows))]
 
 
-def keep(verdicts, rows):
-    return rows, verdicts.probabilities
+def keep(predictions, rows):
+    return rows, predictions.probabilities
 
 
 def test_each_row_is_held_out_once_and_with_its_duplicates(topics):
@@ -74,8 +80,8 @@ def test_folds_travel_to_other_processes(topics):
     data, lock = cut(*topics(90, 3)), threading.Lock()
     options = {"name": "trial", "n_jobs": 2, "device": "cpu", "progress": lambda *_: lock.locked()}  # cannot be pickled
 
-    def read(verdicts, rows):
-        return os.getpid(), verdicts.logits.tolist()
+    def read(predictions, rows):
+        return os.getpid(), predictions.logits.tolist()
 
     here = [fold.results[0] for fold in data.run("svm", read, **options)]
     with joblib.parallel_config(backend="loky"):

@@ -17,7 +17,7 @@ class Novel(MultinomialNB, frozen=True, tag="novel"):
 USE = """
 import msgspec
 from textjury import Jury, Novel
-from textjury.spec.presets import parse_model
+from textjury.spec.overrides import parse_model
 
 assert parse_model("novel", ["smoothing=2"]) == Novel(smoothing=2)
 jury = Jury([Novel(), "svm"])

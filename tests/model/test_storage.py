@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import pickle
@@ -39,7 +40,7 @@ def content(model, tmp_path_factory):
     return path.read_bytes()
 
 
-def forge(path, record, arrays, version=1):
+def forge(path, record, arrays, version=storage.FORMAT_VERSION):
     """A file with a valid checksum, as an attacker would write it."""
     text = json.dumps(record)
     envelope = (
@@ -54,19 +55,44 @@ def use_if_it_loads(path):
         texts = [
             "",
             "some unknown words",
-            " ".join(model.panel.vocabulary.join([n]) for n in range(len(model.panel.vocabulary))),
+            " ".join(model.vocabulary.join([n]) for n in range(len(model.vocabulary))),
         ]
-        verdicts = model.judge(texts)
-        model.trusted(verdicts, 0.9), explain(model, texts[2]), telling_phrases(model, 2)
+        predictions = model.predict(texts)
+        model.predict(texts, 1, model.rule(0.9)).labels(), explain(model, texts[2]), telling_phrases(model, 2)
     except ModelFileError:
-        return
-    assert verdicts.probabilities.shape == (3, len(model.classes))
+        return False
+    assert predictions.probabilities.shape == (3, len(model.classes))
+    return True
+
+
+def test_the_fuzzers_unspoilt_file_loads(model, tmp_path):
+    arrays = {name: np.array(array) for name, array in model.arrays.items()}
+    for metadata in (msgspec.to_builtins(model.metadata), json.loads(msgspec.json.encode(model.metadata))):
+        forge(tmp_path / "m.jury", metadata, arrays)
+        assert use_if_it_loads(tmp_path / "m.jury")
+
+
+def test_a_pickle_holds_the_file_and_refers_only_to_a_public_name(topics):
+    texts, labels = topics(30, 3)
+    classifier = textjury.TextClassifier(Jury([textjury.SVM(c=1), "multinomial-nb"])).fit(texts, labels)
+    pickled, referred = pickle.dumps(classifier), []
+
+    class Unpickler(pickle.Unpickler):
+        def find_class(self, module, name):
+            referred.append(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    restored = Unpickler(io.BytesIO(pickled)).load()
+    assert referred == ["textjury.TextClassifier"] and restored.get_params() == classifier.get_params()
+    assert np.array_equal(restored.predict_proba(texts), classifier.predict_proba(texts))
 
 
 def test_a_mapped_model_answers_alike(model, content, tmp_path, topics):
     (tmp_path / "m.jury").write_bytes(content)
     texts = topics(20, 3)[0]
-    assert np.array_equal(storage.load(tmp_path / "m.jury", mapped=True).judge(texts).logits, model.judge(texts).logits)
+    assert np.array_equal(
+        storage.load(tmp_path / "m.jury", mapped=True).predict(texts).logits, model.predict(texts).logits
+    )
 
 
 def test_foreign_and_newer_files_are_named(model, tmp_path):
@@ -75,8 +101,8 @@ def test_foreign_and_newer_files_are_named(model, tmp_path):
         path.write_bytes(foreign)
         with pytest.raises(ModelFileError, match="not a textjury model"):
             storage.load(path)
-    forge(path, {"unheard": "of"}, {}, version=2)
-    with pytest.raises(ModelFileError, match=r"version 2.*Upgrade"):
+    forge(path, {"unheard": "of"}, {}, version=99)
+    with pytest.raises(ModelFileError, match=r"version 99.*Upgrade"):
         storage.load(path)
     os.truncate(path, 5 * 2**30)
     with pytest.raises(ModelFileError, match="limit is 4 GiB"):
@@ -114,7 +140,7 @@ def test_fuzzed_arrays_never_reach_a_kernel_unchecked(model, tmp_path, data):
     choice = data.draw(st.integers(0, len(spoilt)))
     forge(
         tmp_path / "m.jury",
-        msgspec.to_builtins(model.record),
+        msgspec.to_builtins(model.metadata),
         arrays | dict.fromkeys([name][: len(spoilt) - choice], spoilt[choice % len(spoilt)]),
     )
     use_if_it_loads(tmp_path / "m.jury")
@@ -124,8 +150,8 @@ def test_fuzzed_arrays_never_reach_a_kernel_unchecked(model, tmp_path, data):
 @seeded
 @given(st.data())
 def test_fuzzed_settings_never_reach_a_kernel_unchecked(model, tmp_path, data):
-    record = json.loads(msgspec.json.encode(model.record))
-    node, key = record, data.draw(st.sampled_from(["seats", "seats", "seats", "labels", "preprocessings"]))
+    record = json.loads(msgspec.json.encode(model.metadata))
+    node, key = record, data.draw(st.sampled_from(["members", "members", "members", "labels", "preprocessings"]))
     while isinstance(node[key], dict | list) and node[key] and data.draw(st.integers(0, 19)) < 19:
         node = node[key]
         key = data.draw(st.sampled_from(list(node) if isinstance(node, dict) else range(len(node))))
@@ -148,7 +174,7 @@ def test_models_of_released_formats_give_their_recorded_answers(path, monkeypatc
 def test_loading_and_predicting_leave_out_slow_imports(topics, tmp_path):
     storage.save(train(*topics(30, 3)), tmp_path / "m.jury")
     script = (
-        "import sys; from textjury.model import storage; storage.load(sys.argv[1]).judge(['a']); print(*sys.modules)"
+        "import sys; from textjury.model import storage; storage.load(sys.argv[1]).predict(['a']); print(*sys.modules)"
     )
     run = subprocess.run(
         [sys.executable, "-c", script, tmp_path / "m.jury"], capture_output=True, text=True, check=True

@@ -8,8 +8,8 @@ import scipy.special
 from textjury import InputError, TextClassifier
 from textjury.methods.targets import Targets
 from textjury.methods.vote import fit_vote
-from textjury.model.abstention import confidence_needed, precision_curve
-from textjury.training.thresholds import tune_thresholds
+from textjury.model.curves import confidence_needed
+from textjury.training.thresholds import precision_curves, tune_thresholds
 
 
 @pytest.fixture(scope="module")
@@ -34,11 +34,13 @@ def test_the_vote_recovers_the_powers_behind_the_labels():
     assert 0.5 < np.mean([first / (first + second) for first, second in few]) < 0.7  # drawn from 0.8 toward the prior
 
 
-def test_a_common_label_gets_its_own_threshold_and_a_rare_one_the_shared():
+def test_a_common_label_gets_its_own_threshold_and_a_rare_one_the_shared(predicted, table):
     random = np.random.default_rng(0)
     chances = random.random((20_000, 3)) * [1, 1, 0.0004]
     truth = random.random(chances.shape) < chances
-    honest, timid, rare = tune_thresholds(chances * [1, 0.5, 1], truth, np.ones(20_000))
+    honest, timid, rare = tune_thresholds(
+        predicted(scipy.special.logit(chances * [1, 0.5, 1]), 0.5), table(truth), np.ones(20_000)
+    )
     assert timid == pytest.approx(honest / 2, abs=0.04)
     assert rare == pytest.approx(honest, abs=0.05)
 
@@ -68,10 +70,10 @@ def test_a_text_without_known_words_abstains():
         classifier.predict_or_abstain(["yes"], 95)
 
 
-def test_a_few_lucky_verdicts_prove_nothing():
-    few, many = (precision_curve(np.linspace(0.6, 1, n), np.ones(n, bool)) for n in (10, 100))
-    assert confidence_needed(few, 0.95) == np.inf
-    assert confidence_needed(many, 0.95) == 0.6
+def test_a_few_lucky_predictions_prove_nothing(predicted, table):
+    few, many = (precision_curves(predicted(np.linspace(3, 9, n)[:, None]), table([1] * n, 2)) for n in (10, 100))
+    assert confidence_needed(few, 0.95, 2)[1] == np.inf
+    assert confidence_needed(many, 0.95, 2)[1] == pytest.approx(scipy.special.expit(3))
 
 
 def test_top_labels_come_likeliest_first(noisy):

@@ -60,9 +60,10 @@ OTHER_LABELS = {
 def record(name):
     model = tj.TextClassifier(MODELS[name]).fit(TEXTS, OTHER_LABELS.get(name, LABELS)).model_
     if name == "encoder":  # training records an absolute path
-        (seat,) = model.record.seats
+        (seat,) = model.metadata.members
         model = Model(
-            replace(model.record, seats=(replace(seat, method=replace(seat.method, model="./encoder")),)), model.arrays
+            replace(model.metadata, members=(replace(seat, method=replace(seat.method, model="./encoder")),)),
+            model.arrays,
         )
     storage.save(model, f"{name}.jury")
     classifier = tj.load(f"{name}.jury")

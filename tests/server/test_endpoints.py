@@ -19,7 +19,7 @@ def test_predictions_are_the_librarys(client_of, models, kind, count):
 
     plain = client.post("/predict", json={"texts": texts}).json()["predictions"]
     assert [one["label"] for one in plain] == list(library.predict(texts))
-    assert [one["probability"] for one in plain] == library.model_.judge(texts).confidence.tolist()
+    assert [one["probability"] for one in plain] == library.model_.predict(texts).confidence.tolist()
     assert {tuple(one) for one in plain} == {("label", "probability")}
 
     full = client.post("/predict", json={"texts": texts, "top_k": 2, "precision": 0.7}).json()["predictions"]

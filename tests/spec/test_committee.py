@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import textjury
-from textjury.spec.presets import parse_model
+from textjury.spec.overrides import parse_model
 
 pytest.importorskip("torch")
 

@@ -2,7 +2,8 @@ import pytest
 
 from textjury import SVM, InputError, Jury, Preprocessing, SeqCNN
 from textjury.methods.catalog import METHODS
-from textjury.spec.presets import parse_model, resolve
+from textjury.spec.overrides import parse_model
+from textjury.spec.presets import resolve
 
 
 def test_every_published_method_has_its_name():

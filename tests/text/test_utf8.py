@@ -14,9 +14,9 @@ def test_packed_texts_index_as_a_list_does(index):
     assert (found if isinstance(index, int) else list(found)) == TEXTS[index]
 
 
-def test_packed_texts_get_the_same_verdicts(topics):
+def test_packed_texts_get_the_same_predictions(topics):
     texts, labels = topics(300, 3)
     model = TextClassifier("fast").fit(texts, labels).model_
     for asked in ([], [""], (texts + TEXTS) * 20):  # the last takes several batches
-        verdicts = model.judge(packed(pl.Series(asked, dtype=pl.String)))
-        np.testing.assert_array_equal(verdicts.logits, model.judge(asked).logits)
+        predictions = model.predict(packed(pl.Series(asked, dtype=pl.String)))
+        np.testing.assert_array_equal(predictions.logits, model.predict(asked).logits)

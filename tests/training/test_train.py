@@ -6,7 +6,7 @@ from sklearn.metrics import f1_score, recall_score
 from textjury import SVM, BowCNN, Branch, InputError, Jury, ParallelCNN, SeqCNN, TextClassifier, load
 from textjury.model import storage
 from textjury.model.inputs import encode_labels
-from textjury.text.encoding import learn_corpus
+from textjury.training.dataset import Dataset
 from textjury.training.folds import assign_folds
 from textjury.training.train import train
 
@@ -94,7 +94,7 @@ def test_duplicates_do_not_inflate_the_validation_score(topics):
 
 def test_folds_spread_each_class_and_keep_a_lone_row_for_training():
     labels = ["a"] * 20 + ["b"] * 5 + ["c"]
-    folds = assign_folds(learn_corpus([f"text {n}" for n in range(26)]), encode_labels(labels)[1], 5, seed=0)
+    folds = assign_folds(Dataset.of(["text"] * 26, labels), np.arange(26), 5, seed=0)
     assert np.bincount(folds[:20]).tolist() == [4] * 5
     assert sorted(folds[20:]) == [-1, 0, 1, 2, 3, 4]
 
@@ -103,11 +103,11 @@ def test_a_useless_member_loses_its_say(topics):
     jury = Jury([SVM(), SeqCNN(max_words=1)])
     assert train(*topics(2000, 3, clarity=0.2), jury).summary.members[1].weight < 0.15
     model = train(*topics(2000, 3, clarity=0.2), Jury(jury.members, dismiss_below=0.15))
-    assert [seat.method.name for seat in model.record.seats] == ["svm"]
+    assert [method.name for method in model.methods] == ["svm"]
 
 
 @pytest.mark.parametrize("model", ["default", "seq-cnn", "multinomial-nb", "knn"])
-def test_weights_shift_the_verdicts(topics, model):
+def test_weights_shift_the_predictions(topics, model):
     texts, labels = map(np.array, topics(1500, 2, clarity=0.12))
     rare = labels[0]
     rows = np.flatnonzero((labels[:1000] != rare) | (np.arange(1000) < 120))

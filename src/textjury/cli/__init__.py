@@ -18,6 +18,7 @@ COMMANDS = [
     "train",
     "predict",
     "evaluate",
+    "calibrate",
     "explain",
     "audit",
     "compare",

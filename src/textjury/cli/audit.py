@@ -49,15 +49,15 @@ def audit(
     if piped and as_json:
         raise InputError("--json and the table cannot both go to standard output. Name a file with -o.")
     output = None if piped else output
-    check_output(output, *data, *([Path(model)] if model.lower().endswith(".json") else []))
+    check_output(output, *data, *fitting.files, *([Path(model)] if model.lower().endswith(".json") else []))
     from textjury.data.review import review_table
     from textjury.data.writer import write_table
     from textjury.evaluation import audit as analysis
 
     specification = chosen_model(model, settings)
-    rows = reading.read(data, weight=fitting.weight, whole=True)
+    rows, options = fitting.read(reading, data, whole=True)
     with fitting.cluster(), progress_bars() as progress:
-        options = cross_validation_options(fitting, rows)
+        options["random_state"] = fitting.seed
         suspects = analysis.audit(
             rows.texts, rows.labels.to_list(), specification, folds=folds, progress=progress, **options
         )
@@ -71,15 +71,9 @@ def audit(
         _show_suspects(suspects, rows, top)
     if output:
         say(f"Wrote every row to {output}, suspects first. Correct the column {listed(rows.columns.labels)}, then run:")
-        say(f"  {_training_command(output, rows, fitting.weight)}")
+        say(f"  {_training_command(output, rows, fitting)}")
     elif suspects and not (piped or as_json):
         say("To correct them in a spreadsheet, add -o review.xlsx.")
-
-
-def cross_validation_options(fitting: Fitting, rows: "Labelled") -> dict[str, Any]:
-    options = fitting.arguments(rows)
-    options["random_state"] = options.pop("seed")
-    return options
 
 
 def _as_record(suspect: "Suspect", rows: "Labelled") -> dict[str, Any]:
@@ -122,9 +116,12 @@ def _show_suspects(suspects: list["Suspect"], rows: "Labelled", top: int) -> Non
         show_table(["rows", "labels", "text"], lines, left=3)
 
 
-def _training_command(path: Path, rows: "Labelled", weight: str | None) -> str:
+def _training_command(path: Path, rows: "Labelled", fitting: Fitting) -> str:
     columns = rows.columns
     options = [("-o", "model.jury"), *(("--text", name) for name in columns.text)]
     options += [("--label", name) for name in columns.labels]
-    options += [("--label-separator", columns.label_separator or ""), ("--weight", weight or "")]
+    options += [
+        ("--label-separator", columns.label_separator or ""),
+        *((f"--{name}", getattr(fitting, name) or "") for name in ("weight", "group", "time")),
+    ]
     return shlex.join(["textjury", "train", str(path), *(word for option in options if option[1] for word in option)])

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from textjury.cli.audit import Folds, cross_validation_options
+from textjury.cli.audit import Folds
 from textjury.cli.console import file_size, percent, progress_bars, show, show_json, show_table
 from textjury.cli.options import MODEL_HELP, AsJson, DataFiles, Fitting, LabelledReading, chosen_model
 
@@ -29,9 +29,9 @@ def compare(
     from textjury.evaluation import compare as analysis
 
     named = {name: chosen_model(name) for name in models or analysis.USUAL_MODELS}
-    rows = reading.read(data, weight=fitting.weight)
+    rows, options = fitting.read(reading, data)
     with fitting.cluster(), progress_bars() as progress:
-        options = cross_validation_options(fitting, rows)
+        options["random_state"] = fitting.seed
         trials = analysis.compare(rows.texts, rows.labels.to_list(), named, folds=folds, progress=progress, **options)
     if as_json:
         show_json({"n": len(rows.texts), "models": to_builtins(trials)})

@@ -8,8 +8,8 @@ from typer import Option
 from textjury.cli.console import percent, say, show, show_json, show_table
 from textjury.cli.options import AsJson, DataFiles, Device, Jobs, LabelledReading, ModelFile, Precision
 from textjury.cli.outputs import check_output
+from textjury.cli.thresholds import Thresholds
 from textjury.data.names import counted, listed
-from textjury.runtime.errors import InputError
 
 
 def evaluate(
@@ -19,6 +19,7 @@ def evaluate(
     as_json: AsJson = False,
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a page of plots and mistakes.")] = None,
     precision: Precision = None,
+    thresholds: Thresholds,
     jobs: Jobs = -1,
     device: Device = "auto",
     reading: LabelledReading,
@@ -29,26 +30,21 @@ def evaluate(
     from textjury.data.cells import packed
     from textjury.evaluation.metrics import Evaluation
     from textjury.model import storage
-    from textjury.model.inputs import match_labels
 
     jury = storage.load(model, device=device)
     rows = reading.read(data, remembered=jury.columns)
-    truth, unseen = match_labels(rows.labels, jury.labels)
-    truth = truth.toarray() > 0 if jury.multilabel else truth.indices
-    evaluation = Evaluation(jury.judge(packed(rows.text_column), n_jobs=jobs), truth, jury.classes, unseen)
-    if unseen and not evaluation.scores.support[: len(jury.classes)].any():
-        raise InputError(
-            f"The model knows none of the labels in {listed(rows.columns.labels)}, such as {listed(unseen[:3])}. "
-            f"Its classes are {listed(jury.classes, 5)}. Name the right column with --label."
-        )
+    rule = jury.rule(None, *thresholds.of(jury.labels))
+    evaluation = Evaluation.of(jury, packed(rows.text_column), rows.labels, jobs, rule)
     figures = evaluation.figures()
-    if unseen:
+    if evaluation.unseen:
         affected = counted(figures["unseen_rows"], "row")
-        say(f"Warning: Labels that the model never saw count as errors, in {affected}: {listed(unseen, 10)}.")
-    if precision is not None:
-        figures["abstention"] = {"asked": precision} | evaluation.abstention(
-            jury.trusted(evaluation.verdicts, precision)
+        say(
+            f"Warning: Labels that the model never saw count as errors, in {affected}: {listed(evaluation.unseen, 10)}."
         )
+    if evaluation.trained_on:
+        say(f"Warning: About {evaluation.trained_on:.0%} of these rows were trained on. New rows will score lower.")
+    if precision is not None:
+        figures["abstention"] = {"asked": precision} | evaluation.abstention(jury.rule(precision))
     if report:
         from textjury.evaluation.report.page import render
         from textjury.runtime.files import atomic_write
@@ -71,17 +67,22 @@ def _show_figures(figures: dict[str, Any], multilabel: bool) -> None:
     if multilabel:
         show(f"Micro-F1           {percent(figures['micro_f1'])}")
     show(f"Macro-F1           {percent(figures['macro_f1'])}")
+    show(f"Average precision  {percent(figures['average_precision'])}")
+    show(f"ROC-AUC            {percent(figures['roc_auc'])}")
+    for name in ("precision", "recall") if multilabel else ("recall",) if len(figures["classes"]) > 5 else ():
+        show(f"{name.title() + ' at k':<19}" + ", ".join(f"{percent(at[name])} at {at['k']}" for at in figures["at_k"]))
+    show(f"Unfamiliar texts   {percent(figures['unfamiliar'])}")
     show(f"Calibration error  {figures['calibration_error']:.3f}")
     if abstention := figures.get("abstention"):
         asked, delivered, coverage = map(percent, abstention.values())
         show(f"Precision          {delivered} (asked for {asked})")
         show(f"Coverage           {coverage}")
     show_table(
-        ["class", "precision", "recall", "F1", "rows"],
+        ["class", "precision", "recall", "F1", "average precision", "rows"],
         (
             [
                 scores["label"],
-                *(percent(scores[name]) for name in ("precision", "recall", "f1")),
+                *(percent(scores[name]) for name in ("precision", "recall", "f1", "average_precision")),
                 f"{scores['support']:,}",
             ]
             for scores in figures["classes"]

@@ -31,21 +31,21 @@ def explain(
 ) -> None:
     """Show the words and phrases for and against a text's label."""
     from textjury.model import storage
-    from textjury.model.explanation import explain_verdict
+    from textjury.model.explanation import explain_prediction
 
     jury = storage.load(model)
     asked = None if label is None else jury.classes[jury.labels.number_of(label)]
     text = _read_standard_input() if text == "-" else text
     corpus = jury.encode([text])
-    verdicts = jury.verdicts(corpus)
-    given = jury.labels.lists(verdicts.chosen)[0] if jury.multilabel else [jury.classes[verdicts.chosen[0]]]
-    if not verdicts.known[0]:
-        say("Warning: The text has no word that the model met in training, so this answer is a guess.")
+    predictions = jury.predictions(corpus)
+    given = [jury.classes[number] for number in predictions.given[1]]
+    if predictions.unfamiliar[0]:
+        say("Warning: The text is unlike the training texts, so this answer is a guess.")
     if as_json:
-        show_json(asdict(explain_verdict(jury, corpus, verdicts, asked, spans)) | {"predicted": given})
+        show_json(asdict(explain_prediction(jury, corpus, predictions, asked, spans)) | {"predicted": given})
         return
     labels = given if asked is None and given else [asked]
-    found = [explain_verdict(jury, corpus, verdicts, one, spans) for one in labels]
+    found = [explain_prediction(jury, corpus, predictions, one, spans) for one in labels]
     for number, one in enumerate(sorted(found, key=lambda one: -one.probability)):
         if number:
             show()

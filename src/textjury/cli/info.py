@@ -31,9 +31,9 @@ def info(
             "bytes": size,
             "multilabel": jury.multilabel,
             "columns": jury.columns,
-            "settings": jury.record.settings,
+            "settings": jury.metadata.settings,
             "summary": jury.summary,
-            "methods": [seat.method for seat in jury.record.seats],
+            "methods": jury.methods,
             "classes": [{"label": label, "phrases": telling} for label, telling in classes],
         }
         show_json(to_builtins(facts))
@@ -50,11 +50,23 @@ def show_summary(summary: "Summary") -> None:
     metric = "micro-F1" if summary.metric == "micro_f1" else "accuracy"
     show(f"Trained on  {summary.rows:,} rows")
     if summary.score is None:
-        show("Validation  none: there are too few rows to hold any out")
+        show(f"Validation  cannot tell: {summary.note}")
     else:
-        show(f"Validation  {percent(summary.score)} {metric} on {summary.validation_rows:,} held-out rows")
+        show(f"Validation  {percent(summary.score)} {metric} on {summary.validation_rows:,} {summary.note}")
+    if summary.interval:
+        show(f"Interval    {' to '.join(map(percent, summary.interval))} (95%), for new rows from the same source")
+    if summary.baseline is not None:
+        show(f"Baseline    {percent(summary.baseline)}, by always giving the commonest class")
+    if summary.macro_f1 is not None:
+        show(f"Macro-F1    {percent(summary.macro_f1)}, where every class counts alike")
     if summary.size_cost is not None:
         show(f"Size limit  changed the {metric} by {0 - 100 * summary.size_cost:+.1f} points")
+    if summary.rare_classes:
+        lines = (
+            [rare.label, f"{rare.rows:,}", percent(rare.recall), percent(rare.precision)]
+            for rare in summary.rare_classes
+        )
+        show_table(["weakest rare classes", "rows", "found", "right when given"], lines)
     show_table(
         ["member", metric, "weight", "size"],
         (

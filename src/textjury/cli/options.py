@@ -118,6 +118,11 @@ class Fitting:
         str | None, Option(metavar="balanced|LABEL=W,...", help="Make some classes count for more.")
     ] = None
     weight: Annotated[str | None, Option(metavar="COL", help="A column that says how much each row counts.")] = None
+    group: Annotated[str | None, Option(metavar="COL", help="Rows with one value here are held out together.")] = None
+    time: Annotated[str | None, Option(metavar="COL", help="A column of times: the latest rows are held out.")] = None
+    validation: Annotated[
+        Path | None, Option(metavar="FILE", help="Labelled rows to measure on, which are not trained on.")
+    ] = None
     seed: Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same model.")] = 0
     jobs: Jobs = -1
     device: Device = "auto"
@@ -134,14 +139,24 @@ class Fitting:
         cluster.connect(self.ray)
         return joblib.parallel_config(backend=cluster.RayBackend(self.device))
 
-    def arguments(self, data: "Labelled") -> dict[str, Any]:
-        """Keyword arguments for `jury.training.train`."""
+    @property
+    def files(self) -> list[Path]:
+        return [self.validation] if self.validation else []
+
+    def read(
+        self, reading: LabelledReading, paths: Sequence[Path], whole: bool = False
+    ) -> tuple["Labelled", dict[str, Any]]:
+        """The rows, and the keyword arguments that training on them takes, but for the seed."""
         from textjury.data.labels import parse_class_weight
 
-        return {
-            "class_weight": self.class_weight and parse_class_weight(self.class_weight, data.labels),
-            "sample_weight": data.weights,
-            "seed": self.seed,
+        rows = reading.read(paths, weight=self.weight, group=self.group, time=self.time, whole=whole)
+        own = reading.read(self.files, remembered=rows.columns) if self.validation else None
+        return rows, {
+            "class_weight": self.class_weight and parse_class_weight(self.class_weight, rows.labels),
+            "sample_weight": rows.weights,
+            "groups": rows.groups,
+            "times": rows.times,
+            "validation": own and (own.texts, own.labels),
             "n_jobs": self.jobs,
             "device": self.device,
         }
@@ -149,7 +164,7 @@ class Fitting:
 
 def chosen_model(text: str, settings: list[str] | None = None) -> Any:
     """The specification that `--model` and `--set` describe."""
-    from textjury.spec.presets import parse_model
+    from textjury.spec.overrides import parse_model
 
     if text.lower().endswith(".json"):
         try:

@@ -13,7 +13,10 @@ from typer import Option
 from textjury.cli.console import progress_bars, say
 from textjury.cli.options import DataFiles, Device, Jobs, ModelFile, OutputFile, OutputKind, Precision, Ray, Reading
 from textjury.cli.outputs import check_output
+from textjury.cli.thresholds import Thresholds
 from textjury.runtime.errors import InputError
+
+_MOST_SCORES = 1_000
 
 
 def predict(
@@ -24,6 +27,8 @@ def predict(
     output_format: OutputKind = None,
     precision: Precision = None,
     top_k: Annotated[int, Option("--top-k", "-k", min=0, metavar="K", help="Also give the K likeliest labels.")] = 0,
+    scores: Annotated[bool, Option("--scores", help="Also give each class's probability, in a column.")] = False,
+    thresholds: Thresholds,
     jobs: Jobs = -1,
     device: Device = "auto",
     ray: Ray = None,
@@ -40,12 +45,15 @@ def predict(
     from textjury.model import storage
 
     jury = storage.load(model, device=device)
+    rule = jury.rule(precision, *thresholds.of(jury.labels))
+    if scores and len(jury.classes) > _MOST_SCORES:
+        raise InputError(f"--scores adds a column for each class, up to {_MOST_SCORES:,}. For this model, use --top-k.")
     remembered = jury.columns.text if jury.columns else ()
     source, *others = reading.sources(data, *remembered)
     if ray is not None:
         source = replace(source, path=data[0])
     predictor_for = partial(
-        Predictor.for_rows_like, model=jury, text=reading.text or (), precision=precision, top_k=top_k, n_jobs=jobs
+        Predictor.for_rows_like, model=jury, text=reading.text or (), rule=rule, top_k=top_k, scores=scores, n_jobs=jobs
     )
     if ray is not None:
         from textjury.cluster.prediction import predict_shards

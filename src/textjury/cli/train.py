@@ -28,11 +28,15 @@ def train(
 ) -> None:
     """Train a model on labelled texts, or on the NAME.regions.npz that regions wrote."""
     start = time.perf_counter()
-    check_output(output, *data, *([Path(model)] if model.lower().endswith(".json") else []))
+    check_output(output, *data, *fitting.files, *([Path(model)] if model.lower().endswith(".json") else []))
     from textjury.model import storage
 
     if len(data) == 1 and data[0].name.endswith(".regions.npz"):
-        if model != "default" or max_size or fitting.weight or fitting.class_weight:
+        if (
+            model != "default"
+            or max_size
+            or any((fitting.weight, fitting.class_weight, fitting.group, fitting.time, fitting.validation))
+        ):
             raise InputError("Region files fix the method and hold no weights: only --set and the seed can change it.")
         trained = _from_regions(data[0], output, settings or [], fitting)
     else:
@@ -48,9 +52,9 @@ def _from_texts(
 ) -> "Model":
     from textjury.training import train as training
 
-    rows = reading.read(data, weight=fitting.weight)
+    rows, options = fitting.read(reading, data)
     with fitting.cluster(), progress_bars() as progress:
-        options = {"max_size": max_size, "progress": progress, **fitting.arguments(rows)}
+        options |= {"max_size": max_size, "progress": progress, "seed": fitting.seed}
         trained = training.train(rows.texts, rows.labels.to_list(), model, **options)
     trained.columns = rows.columns
     return trained

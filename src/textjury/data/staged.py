@@ -16,7 +16,6 @@ import numpy as np
 import scipy.sparse
 
 from textjury.model.inputs import encode_labels
-from textjury.model.labels import LabelSet
 from textjury.runtime.errors import InputError
 from textjury.runtime.files import atomic_write
 from textjury.text.spellings import Spellings
@@ -69,9 +68,9 @@ def read_regions(name: Path) -> tuple[Regions, list[Any]]:
         shape = (about[field].item() for field in ("kind", "region", "stride", "padding"))
         regions = Regions(vectors, about["text_offsets"], vocabulary, *shape)
         truth, about = _read_matrix(targets_path)
-        labels = LabelSet(tuple(about["classes"].tolist()), "lists", "object").lists(truth.toarray() > 0)
+        labels = [about["classes"][own].tolist() for own in np.split(truth.indices, truth.indptr[1:-1])]
         if not about["multilabel"]:
-            labels = [label for (label,) in labels]  # type: ignore[misc]
+            labels = [label for (label,) in labels]
         offsets = regions.offsets.astype(np.int64, casting="safe")
         dimensions = len(vocabulary) * {"seq": regions.region, "bow": 1}[regions.kind]
         in_order = offsets.shape == (len(labels) + 1,) and offsets[0] == 0 and (np.diff(offsets) > 0).all()

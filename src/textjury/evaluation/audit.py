@@ -3,18 +3,18 @@
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import scipy.sparse
 
-from textjury.evaluation.cross_validation import CrossValidation
+from textjury.evaluation.cross_validation import cross_validate, cross_validation_folds
 from textjury.model.labels import Label
-from textjury.model.predictions import Verdicts
+from textjury.model.predictions import Predictions
+from textjury.runtime.tasks import Progress
 from textjury.spec.jury import ModelSpec
-from textjury.training.fitting import Progress
-
-if TYPE_CHECKING:
-    import scipy.sparse
+from textjury.text.duplicates import duplicate_groups
+from textjury.training.dataset import Dataset, Role
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,9 @@ def audit(
     folds: int = 5,
     class_weight: Any = None,
     sample_weight: Any = None,
+    groups: Any = None,
+    times: Any = None,
+    validation: tuple[Any, Any] | None = None,
     random_state: int = 0,
     n_jobs: int | None = -1,
     device: str = "auto",
@@ -45,56 +48,70 @@ def audit(
 
     A row is listed if a model that was trained without it chooses another label, or if a duplicate of it has one.
     """
-    data = CrossValidation.of(
-        texts, labels, folds=folds, class_weight=class_weight, sample_weight=sample_weight, seed=random_state
-    )
-    tallies, copies = _tally(data)
-    read = partial(_suspects, data, tallies, copies)
-    judged = data.run(model, read, name="audit", n_jobs=n_jobs, device=device, progress=progress)
+    about_rows = {"groups": groups, "times": times, "validation": validation}
+    dataset = Dataset.of(texts, labels, class_weight=class_weight, sample_weight=sample_weight, **about_rows)
+    dataset = dataset.tokenized(True, n_jobs)
+    held_out = cross_validation_folds(dataset, folds, random_state)
+    assert dataset.corpus is not None
+    read = partial(_suspects, dataset.truth, *_tally(dataset, duplicate_groups(dataset.corpus)))
+    options = {"name": "audit", "seed": random_state, "n_jobs": n_jobs, "device": device, "progress": progress}
+    judged = cross_validate(dataset, held_out, model, read, **options)
     found = chain.from_iterable(batch for fold in judged for batch in fold.results)
     return sorted(found, key=lambda suspect: (-suspect.score, suspect.row))
 
 
-def _tally(data: CrossValidation) -> tuple["scipy.sparse.csr_array", dict[int, tuple[int, ...]]]:
-    """[groups, classes]: how many duplicates carry each label. And the rows of each group whose labels differ."""
-    import scipy.sparse
-
-    count = len(data.groups)
-    members = scipy.sparse.csr_array((np.ones(count, np.int64), (data.groups, np.arange(count))))
-    tallies = members @ data.truth
+def _tally(
+    dataset: Dataset, groups: np.ndarray
+) -> tuple[np.ndarray, scipy.sparse.csr_array, dict[int, tuple[int, ...]]]:
+    """The groups of duplicates, how many rows of each carry each label, and the groups whose labels differ."""
+    own = np.flatnonzero(dataset.roles != Role.VALIDATION)
+    members = scipy.sparse.csr_array((np.ones(len(own), np.int64), (groups[own], own)), (len(dataset), len(dataset)))
+    tallies = members @ dataset.truth
     cells = tallies.tocoo()
     split = np.unique(cells.row[cells.data < np.diff(members.indptr)[cells.row]])
     rows, ends = members.indices.tolist(), members.indptr
-    return tallies, {group: tuple(rows[ends[group] : ends[group + 1]]) for group in split.tolist()}
+    return groups, tallies, {group: tuple(rows[ends[group] : ends[group + 1]]) for group in split.tolist()}
 
 
 def _suspects(
-    data: CrossValidation,
-    tallies: "scipy.sparse.csr_array",
+    truth: scipy.sparse.csr_array,
+    groups: np.ndarray,
+    tallies: scipy.sparse.csr_array,
     copies: dict[int, tuple[int, ...]],
-    verdicts: Verdicts,
+    predictions: Predictions,
     rows: np.ndarray,
 ) -> list[Suspect]:
-    groups, given = data.groups[rows], data.truth[rows].toarray().astype(bool)
-    probabilities, suggested = verdicts.probabilities.copy(), verdicts.chosen.copy()
+    truth, groups, given = truth[rows], groups[rows], predictions.by_column(truth[rows]) > 0
+    probabilities, suggested = predictions.probabilities.copy(), predictions.chosen.copy()
 
     # Duplicates that disagree take a vote, which the model only settles when it is tied. For a row's score, the model
     # and each of the row's other copies count alike.
     split = np.isin(groups, list(copies))
-    votes, sizes = tallies[groups[split]].toarray(), np.bincount(data.groups)[groups[split], None]
-    if data.labels.multilabel:
+    votes = predictions.by_column(tallies[groups])[split]
+    sizes = np.array([len(copies[group]) for group in groups[split].tolist()], np.int64)[:, None]
+    if predictions.multilabel:
         won = np.where(2 * votes == sizes, suggested[split], 2 * votes > sizes)
         suggested[split] = np.where(won.any(axis=1, keepdims=True), won, suggested[split])
     else:
         suggested[split] = (votes + probabilities[split] / 2).argmax(axis=1)
     probabilities[split] = (probabilities[split] + votes - given[split]) / sizes
 
-    if data.labels.multilabel:
-        scores = np.abs(given - probabilities).max(axis=1)  # of its most doubtful label, present or missing
-        listed = split | ((suggested != given).any(axis=1) & (scores > 0.5))
+    if predictions.multilabel:
+        # Of its most doubtful label, present or missing.
+        scores = np.abs(given - probabilities).max(axis=1)
+        listed = np.flatnonzero(split | ((suggested != given).any(axis=1) & (scores > 0.5)))
     else:
-        scores, given = 1 - probabilities[given], given.argmax(axis=1)
-        listed = split | (suggested != given)
-    names = [data.labels.plain(answers[listed]) for answers in (given, suggested)]
-    duplicates = [copies.get(group, ()) for group in groups[listed].tolist()]
-    return list(map(Suspect, rows[listed].tolist(), names[0], names[1], scores[listed].tolist(), duplicates))
+        scores = 1 - (probabilities * given).sum(axis=1)
+        listed = np.flatnonzero(split | ~given[np.arange(len(rows)), suggested])
+    classes, suggestions = predictions.rule.labels.array, predictions.labels(suggested)
+
+    def labels_of(place: int) -> Any:
+        labels = classes[truth.indices[truth.indptr[place] : truth.indptr[place + 1]]].tolist()
+        return labels if predictions.multilabel else labels[0]
+
+    return [
+        Suspect(
+            int(rows[place]), labels_of(place), suggestions[place], float(scores[place]), copies.get(groups[place], ())
+        )
+        for place in listed.tolist()
+    ]

@@ -6,14 +6,17 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+import scipy.sparse
 
-from textjury.evaluation.cross_validation import CrossValidation, Fold
-from textjury.evaluation.metrics import ClassScores
-from textjury.model.predictions import Verdicts
+from textjury.evaluation.cross_validation import Fold, cross_validate, cross_validation_folds
+from textjury.model.predictions import Predictions
 from textjury.runtime.errors import InputError
+from textjury.runtime.tasks import Progress
 from textjury.spec.jury import ModelSpec
-from textjury.training.fitting import Progress
-from textjury.training.seating import as_jury, candidates
+from textjury.spec.presets import as_jury
+from textjury.training.dataset import Dataset, Role
+from textjury.training.members import members_of
+from textjury.training.scores import ClassScores
 
 USUAL_MODELS = ("svm", "fast", "default")
 
@@ -42,6 +45,9 @@ def compare(
     folds: int = 5,
     class_weight: Any = None,
     sample_weight: Any = None,
+    groups: Any = None,
+    times: Any = None,
+    validation: tuple[Any, Any] | None = None,
     random_state: int = 0,
     n_jobs: int | None = -1,
     device: str = "auto",
@@ -52,19 +58,23 @@ def compare(
         raise InputError(f"models must be a list of names or specifications, such as {list(USUAL_MODELS)}")
     named = models if isinstance(models, Mapping) else {str(model): model for model in models}
     for model in named.values():
-        candidates(as_jury(model))  # a mistyped name fails now, not after the models before it
-    data = CrossValidation.of(
-        texts, labels, folds=folds, class_weight=class_weight, sample_weight=sample_weight, seed=random_state
-    )
-    run = partial(data.run, read=partial(_counts, data), in_turn=True, n_jobs=n_jobs, device=device, progress=progress)
-    trials = [_trial(name, model, run(model, name=name), data.labels.multilabel) for name, model in named.items()]
+        members_of(as_jury(model))  # a mistyped name fails now, not after the models before it
+    about_rows = {"groups": groups, "times": times, "validation": validation}
+    dataset = Dataset.of(texts, labels, class_weight=class_weight, sample_weight=sample_weight, **about_rows)
+    dataset = dataset.tokenized(True, n_jobs)
+    if validation is not None:
+        held_out = [dataset.rows(Role.VALIDATION)]
+    else:
+        held_out = cross_validation_folds(dataset, folds, random_state)[: None if times is None else 1]
+    options = {"measure": True, "seed": random_state, "n_jobs": n_jobs, "device": device, "progress": progress}
+    run = partial(cross_validate, dataset, held_out, read=partial(_counts, dataset.truth), **options)
+    trials = [_trial(name, model, run(model, name=name), dataset.labels.multilabel) for name, model in named.items()]
     return sorted(trials, key=lambda trial: -trial.score)
 
 
-def _counts(data: CrossValidation, verdicts: Verdicts, rows: np.ndarray) -> np.ndarray:
+def _counts(truth: scipy.sparse.csr_array, predictions: Predictions, rows: np.ndarray) -> np.ndarray:
     """The fields of `ClassScores`, stacked so that batches and folds add up."""
-    truth = data.truth[rows].toarray().astype(bool) if data.labels.multilabel else data.truth.indices[rows]
-    scores = ClassScores.of(truth, verdicts.chosen, len(data.labels.classes))
+    scores = ClassScores.of(predictions, truth[rows])
     return np.stack([scores.hits, scores.support, scores.predicted])
 
 

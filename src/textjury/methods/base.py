@@ -18,6 +18,9 @@ from textjury.runtime.spec import Spec
 from textjury.text.corpus import Corpus
 from textjury.text.vocabulary import Vocabulary
 
+# One place in a text's short list, which holds distinct outputs, best first, and then the output -1 as padding.
+SHORTLIST = np.dtype([("output", np.int32), ("score", np.float32)])
+
 _STRETCHES = 4, 64  # the fewest and the most. Each costs one more reading of the text, so a huge text gets fewer.
 _TOKENS_TO_EXPLAIN = 2_000_000
 
@@ -37,6 +40,8 @@ class Task:
     threads: int = 1  # may change the time taken, never the result
     # report(fraction of this fit, note=""). Call it about every 100 ms: it raises once the user has pressed Ctrl-C.
     report: Callable[..., None] = _ignore
+    class_names: Sequence[str] = ()  # one for each output
+    precut: bool = False  # each text is its regions laid end to end, as the staged workflow gives them
 
 
 class Learner(ABC):
@@ -89,8 +94,11 @@ class Member(ABC):
 class Method(Spec, frozen=True, tag_field="method"):
     """The specification of a method. Subclasses give their public name as `tag`."""
 
-    # Takes minutes, not seconds: it gets every thread to itself, and as few validation fits as possible.
-    slow: ClassVar[bool] = False
+    parallel: ClassVar[bool] = False  # its learner uses `task.threads`, so it trains by itself and gets them all
+    slow_to_fit: ClassVar[bool] = False  # takes minutes, so it gets as few validation fits as possible
+    slow_to_score: ClassVar[bool] = False  # takes milliseconds a text, so it gets small batches and a thread to wait on
+    # Its scores are not [texts, outputs] but a `SHORTLIST` [texts, length]. It cannot share a jury.
+    shortlists: ClassVar[bool] = False
     # Its share of the vote, against the other members', until validation rows say otherwise.
     prior: ClassVar[float] = 1.0
 

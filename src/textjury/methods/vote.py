@@ -56,6 +56,12 @@ def fit_vote(
     return weights / spreads, np.full(outputs, bias)
 
 
+def fit_weights(features: np.ndarray, targets: Targets, start: np.ndarray, doubt: float, least: float) -> np.ndarray:
+    """The likeliest weights of `features[weights, rows, outputs]`, for all the rows of `targets` and with no bias."""
+    likelihood = _Likelihood(targets, np.arange(features.shape[1]))
+    return likelihood.maximize(features, _Prior(start, doubt), _Prior(np.zeros(1), 0), (least, np.inf))[0]
+
+
 def spread(scores: np.ndarray, softmax: bool) -> float:
     """The standard deviation of the part of the scores that matters."""
     return float(np.std(scores - scores.mean(axis=1, keepdims=True) if softmax else scores)) or 1.0

@@ -6,7 +6,7 @@ import numpy as np
 
 from textjury.model.labels import Label
 from textjury.model.model import Model
-from textjury.model.predictions import Verdicts
+from textjury.model.predictions import Predictions
 from textjury.runtime.errors import InputError
 from textjury.text.corpus import Corpus
 from textjury.text.tokenizer import token_spans
@@ -38,34 +38,32 @@ def explain(model: Model, text: str, label: Label | None = None, max_spans: int 
     if not isinstance(text, str):
         raise InputError(f"explain takes one text as a string, not {type(text).__name__}")
     corpus = model.encode([text])
-    return explain_verdict(model, corpus, model.verdicts(corpus), label, max_spans)
+    return explain_prediction(model, corpus, model.predictions(corpus), label, max_spans)
 
 
-def explain_verdict(model: Model, corpus: Corpus, verdicts: Verdicts, label: Label | None, most: int) -> Explanation:
-    """The same for one text that has been judged already."""
-    text, probabilities = corpus.texts[0], verdicts.probabilities[0]
-    if label is not None:
-        if label not in model.classes:
-            raise InputError(f"the model has no label {label!r}")
-        number = model.classes.index(label)
+def explain_prediction(
+    model: Model, corpus: Corpus, predictions: Predictions, label: Label | None, most: int
+) -> Explanation:
+    """The same for one text that has its prediction already."""
+    text, probabilities = corpus.texts[0], predictions.all_probabilities()[0]
+    if label is None:
+        given = predictions.given[1]
+        number = int(given[probabilities[given].argmax()] if len(given) else probabilities.argmax())
     else:
-        number = int((probabilities + verdicts.chosen[0] if model.multilabel else probabilities).argmax())
-    parts = model.panel.evidence(corpus, _direction(model, verdicts.logits[0], number))
-    evidence = model.weights @ np.array(list(parts))
-    bounds = token_spans(text, model.panel.vocabulary.lowercase)
-    spans = _spans(text, bounds, evidence, most)
+        number = model.labels.number_of(label)
+    evidence = model.evidence(corpus, _direction(model, probabilities, number))
+    spans = _spans(text, token_spans(text, model.vocabulary.lowercase), evidence, most)
     return Explanation(model.classes[number], float(probabilities[number]), spans)
 
 
-def _direction(model: Model, logits: np.ndarray, number: int) -> np.ndarray:
+def _direction(model: Model, probabilities: np.ndarray, number: int) -> np.ndarray:
     """The gradient of a class's log-odds with respect to the outputs: up its own, and down its likely rivals'."""
-    if len(logits) < len(model.classes):
+    if model.labels.outputs < len(model.classes):
         return np.array([1 if number else -1], np.float32)
-    direction = np.zeros_like(logits)
+    direction = np.zeros(len(probabilities), np.float32)
     if not model.multilabel:
-        rivals = np.where(np.arange(len(logits)) == number, -np.inf, logits)
-        direction = -np.exp(rivals - rivals.max())
-        direction /= -direction.sum()
+        rivals = np.where(np.arange(len(probabilities)) == number, 0, probabilities + 1e-300)
+        direction[:] = -rivals / rivals.sum()
     direction[number] = 1
     return direction
 

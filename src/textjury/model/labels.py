@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 import numpy as np
@@ -89,24 +89,3 @@ class LabelSet(msgspec.Struct, frozen=True, dict=True):
         if self.is_table:
             return np.array(self.classes, np.int64 if self.is_positional else object)
         return np.array(self.classes, self.dtype)
-
-    def decode(self, chosen: np.ndarray) -> Any:
-        """Labels in the user's form, from class numbers or, for multi-label data, a bool [texts, classes]."""
-        if self.form == "single":
-            return self.array[chosen]
-        if self.form == "lists":
-            return self.lists(chosen)
-        if self.form == "indicator":
-            return chosen.astype(self.dtype)
-        import scipy.sparse
-
-        return scipy.sparse.csr_matrix(chosen, dtype=self.dtype)
-
-    def plain(self, chosen: np.ndarray) -> list[Any]:
-        """For each text, a label or, for multi-label data, a list of them, whatever form the user gave."""
-        return self.lists(chosen) if self.multilabel else self.array[chosen].tolist()
-
-    def lists(self, chosen: np.ndarray) -> list[list[Label]]:
-        names = self.array[chosen.nonzero()[1]].tolist()
-        ends = np.cumsum(chosen.sum(axis=1)).tolist()
-        return [names[start:end] for start, end in zip([0, *ends], ends, strict=False)]

@@ -32,9 +32,9 @@ class Settings(msgspec.Struct, frozen=True):
     max_size: int | None
 
 
-class Seat(msgspec.Struct, frozen=True):
+class SavedMember(msgspec.Struct, frozen=True):
     method: AnyMethod
-    preprocessing: int  # a place in `Record.preprocessings`
+    preprocessing: int  # a place in `Metadata.preprocessings`
 
 
 class MemberSummary(msgspec.Struct, frozen=True):
@@ -44,20 +44,32 @@ class MemberSummary(msgspec.Struct, frozen=True):
     bytes: int
 
 
+class ClassSummary(msgspec.Struct, frozen=True):
+    label: Label
+    rows: int  # held out
+    precision: float | None  # None if it was never given
+    recall: float
+
+
 class Summary(msgspec.Struct, frozen=True):
     rows: int
     validation_rows: int
     metric: Literal["accuracy", "micro_f1"]
-    score: float | None  # None when no row could be held out
+    score: float | None  # None when it cannot be estimated, and `note` then says why
     members: tuple[MemberSummary, ...]
     size_cost: float | None = None  # the score that was given up to fit `max_size`
+    interval: tuple[float, float] | None = None  # 95%, around the score
+    baseline: float | None = None  # the score of always giving the commonest class
+    macro_f1: float | None = None  # only when classes are uneven
+    rare_classes: tuple[ClassSummary, ...] = ()  # likewise; those that fare worst come first
+    note: str = ""  # what the validation rows are, or why there is no score
 
 
-class Record(msgspec.Struct):
+class Metadata(msgspec.Struct):
     labels: LabelSet
     at_least_one: bool
     preprocessings: Annotated[tuple[Preprocessing, ...], Meta(min_length=1, max_length=1000)]
-    seats: Annotated[tuple[Seat, ...], Meta(min_length=1, max_length=1000)]
+    members: Annotated[tuple[SavedMember, ...], Meta(min_length=1, max_length=1000)]
     settings: Settings
     summary: Summary
     columns: Columns | None = None

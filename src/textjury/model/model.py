@@ -1,46 +1,71 @@
-"""A trained jury: texts in, verdicts out. It needs neither scikit-learn nor SciPy, which are slow to import."""
+"""A trained jury: texts in, predictions out. It needs neither scikit-learn nor SciPy, which are slow to import."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
 
-from textjury.model.abstention import confidence_needed
+from textjury.model.curves import confidence_needed, probability_needed
+from textjury.model.familiarity import Familiarity
 from textjury.model.labels import Label
-from textjury.model.metadata import Columns, Record, Summary
-from textjury.model.panel import Panel
-from textjury.model.predictions import Rule, Verdicts
-from textjury.runtime.arrays import Arrays, checked
-from textjury.runtime.errors import ModelFileError
-from textjury.runtime.jit import kernel
+from textjury.model.metadata import Columns, Metadata, Summary
+from textjury.model.predictions import Predictions, Rule
+from textjury.model.vote import Vote
+from textjury.runtime.arrays import Arrays, checked, unnest
+from textjury.runtime.errors import InputError, ModelFileError
 from textjury.runtime.threads import map_in_threads
 from textjury.text.corpus import Corpus
 from textjury.text.encoding import batches, encode
+from textjury.text.vocabulary import Vocabulary
 
 Result = TypeVar("Result")
 
 # Characters in a batch. The usual size keeps its arrays in the cache, and the slow one leaves work for every thread.
 _BATCH, _SLOW_BATCH, _GPU_BATCH = 2**18, 2**15, 2**22
+_MOST_CELLS = 2**24  # texts x classes that `predict` keeps, before it falls back on each text's likeliest classes
+_SHORT_LIST = 32
 
 
 class Model:
-    """A model is its record and its arrays, whether it was just trained or loaded. Any thread may call it."""
+    """A model is its metadata and its arrays, whether it was just trained or loaded. Any thread may call it."""
 
-    def __init__(self, record: Record, arrays: Arrays, device: str = "auto") -> None:
-        self.record, self.arrays, self.device = record, arrays, device
-        self.labels = labels = record.labels
+    def __init__(self, metadata: Metadata, arrays: Arrays, device: str = "auto") -> None:
+        self.metadata, self.arrays, self.device = metadata, arrays, device
+        self.labels = labels = metadata.labels
+        self.methods = [member.method for member in metadata.members]
         if not labels.is_consistent():
             raise ModelFileError("the list of classes is not valid")
-        self.panel = Panel(record.preprocessings, record.seats, arrays, labels.outputs, device)
-        self.weights = checked(arrays, "vote.weights", np.float32, len(record.seats))
-        self._bias = checked(arrays, "vote.bias", np.float32, labels.outputs)
-        thresholds = checked(arrays, "vote.thresholds", np.float64, labels.outputs) if labels.multilabel else None
-        self._rule = Rule(thresholds, record.at_least_one)
-        self._precision_curve = checked(arrays, "precision_curve", np.float64, 3, None)
-        self.slow = any(seat.method.slow for seat in record.seats)
+        if not all(0 <= member.preprocessing < len(metadata.preprocessings) for member in metadata.members):
+            raise ModelFileError("a member's preprocessing is missing")
+        self.shortlists = any(method.shortlists for method in self.methods)
+        if self.shortlists and len(self.methods) > 1:
+            raise ModelFileError("a member that gives short lists is not alone")
+        self.slow = any(method.slow_to_score for method in self.methods)
+
+        self.vocabulary = Vocabulary.from_arrays(unnest("vocabulary", arrays), metadata.preprocessings[0].lowercase)
+        self._preprocessors = [
+            steps.restore(unnest(f"preprocessing{number}", arrays), self.vocabulary)
+            for number, steps in enumerate(metadata.preprocessings)
+        ]
+        self._members = []
+        for number, saved in enumerate(metadata.members):
+            words = self._preprocessors[saved.preprocessing].vocabulary
+            member = saved.method.member(unnest(f"member{number}", arrays), words, labels.outputs).on(device)
+            self._members.append((member, saved.preprocessing))
+        self.vote = Vote(arrays, len(self._members), labels, metadata.at_least_one)
+        self.familiarity = Familiarity(unnest("familiarity", arrays), self.vocabulary)
+        self._precision, self._recall = (
+            checked(arrays, f"curves.{name}", np.float32, None, 4) for name in ("precision", "recall")
+        )
+        if not np.isin(self._precision[:, 0], np.arange(-1, len(labels.classes))).all():
+            raise ModelFileError("a precision curve belongs to no class")
+        self._latest_rule: tuple[object, Rule] = (None, None, None), self.vote.rule
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self.record, self.arrays, self.device)
+        return Model, (self.metadata, self.arrays, self.device)
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -52,72 +77,95 @@ class Model:
 
     @property
     def summary(self) -> Summary:
-        return self.record.summary
+        return self.metadata.summary
 
     @property
     def columns(self) -> Columns | None:
-        return self.record.columns
+        return self.metadata.columns
 
     @columns.setter
     def columns(self, columns: Columns | None) -> None:
-        self.record.columns = columns
+        self.metadata.columns = columns
 
-    def judge(self, texts: Sequence[str], n_jobs: int | None = -1) -> Verdicts:
-        parts = self.map_verdicts(lambda verdicts: verdicts, texts, n_jobs)
-        if len(parts) == 1:
-            return parts[0]
-        logits, known = np.concatenate([p.logits for p in parts]), np.concatenate([p.known for p in parts])
-        return Verdicts(logits, known, self._rule)
+    def rule(
+        self,
+        precision: float | None = None,
+        thresholds: Mapping[Label, float] | None = None,
+        recall: Mapping[Label, float] | None = None,
+    ) -> Rule:
+        """The model's rule, with abstention for a precision, and with thresholds by probability or by recall."""
+        if not isinstance(thresholds, Mapping | None) or not isinstance(recall, Mapping | None):
+            raise InputError("thresholds and recall map labels to fractions, as in {'fraud': 0.9}")
+        asked, (latest, rule) = (precision, thresholds and {**thresholds}, recall and {**recall}), self._latest_rule
+        if asked != latest:  # working it out costs more than answering a short text
+            needed = None if precision is None else confidence_needed(self._precision, precision, len(self.classes))
+            own = self._own_thresholds(thresholds or {}, recall or {}) if thresholds or recall else None
+            rule = replace(self.vote.rule, chosen_thresholds=own, confidence_needed=needed)
+            self._latest_rule = asked, rule
+        return rule
 
-    def map_verdicts(
-        self, read: Callable[[Verdicts], Result], texts: Sequence[str], n_jobs: int | None
+    def predict(self, texts: Sequence[str], n_jobs: int | None = -1, rule: Rule | None = None) -> Predictions:
+        """All answers at once, in memory that grows with the texts but not with the classes."""
+        length = max(_MOST_CELLS // max(len(texts), 1), _SHORT_LIST)
+        return Predictions.joined(self.map_predictions(lambda batch: batch.shortened(length), texts, n_jobs, rule))
+
+    def map_predictions(
+        self, read: Callable[[Predictions], Result], texts: Sequence[str], n_jobs: int | None, rule: Rule | None = None
     ) -> list[Result]:
-        """Judge batch by batch, keeping only what `read` takes from each."""
+        """Predict batch by batch, keeping only what `read` takes from each."""
         if len(texts) < 2:
-            return [read(self.verdicts(self.encode(texts)))]
-        size = _GPU_BATCH if self.panel.uses_gpu else _SLOW_BATCH if self.slow else _BATCH
-        runs = batches(texts, size, per_text=32 + self.labels.outputs // 4)
-        return map_in_threads(lambda run: read(self.verdicts(self.encode(texts[run]))), runs, n_jobs)
+            return [read(self.predictions(encode(texts, self.vocabulary), rule))]
+        return self.map_batches(lambda corpus: read(self.predictions(corpus, rule)), texts, n_jobs)
+
+    def map_batches(self, read: Callable[[Corpus], Result], texts: Sequence[str], n_jobs: int | None) -> list[Result]:
+        on_gpu = any(member.uses_gpu for member, _ in self._members)
+        size = _GPU_BATCH if on_gpu else _SLOW_BATCH if self.slow else _BATCH
+        runs = batches(texts, size, per_text=32 + (_SHORT_LIST if self.shortlists else self.labels.outputs // 4))
+        return map_in_threads(lambda run: read(self.encode(texts[run])), runs, n_jobs)
 
     def encode(self, texts: Sequence[str]) -> Corpus:
-        return encode(texts, self.panel.vocabulary)
+        return encode(texts, self.vocabulary)
 
-    def verdicts(self, corpus: Corpus, seats: Sequence[int] | None = None) -> Verdicts:
-        """With `seats`, only those members vote."""
-        logits, known = _before_votes(self._bias, corpus.tokens, corpus.offsets, self.panel.vocabulary.is_word)
-        if len(logits):
-            seats = range(len(self.weights)) if seats is None else seats
-            for seat, scores in zip(seats, self.panel.scores(corpus, seats), strict=True):
-                _add_vote(logits, scores, self.weights, seat)
-        return Verdicts(logits, known, self._rule)
+    def predictions(
+        self, corpus: Corpus, rule: Rule | None = None, members: Sequence[int] | None = None
+    ) -> Predictions:
+        """For one batch. With `members`, only those vote."""
+        if len(corpus):
+            logits, numbers = self.vote.logits(self.scores(corpus, members))
+        else:
+            logits, numbers = np.empty((0, self.labels.outputs), np.float32), None
+        return Predictions(logits, rule or self.vote.rule, numbers, partial(self.familiarity.unfamiliar, corpus))
 
-    def trusted(self, verdicts: Verdicts, precision: float) -> np.ndarray:
-        """bool [texts]: False where a person should decide."""
-        return verdicts.known & (verdicts.confidence >= confidence_needed(self._precision_curve, precision))
+    def scores(self, corpus: Corpus, members: Sequence[int] | None = None) -> Iterator[tuple[int, np.ndarray]]:
+        """Each member's number and scores."""
+        cleaned = [preprocessor.clean(corpus) for preprocessor in self._preprocessors]
+        for number in range(len(self._members)) if members is None else members:
+            member, preprocessing = self._members[number]
+            yield number, member.scores(cleaned[preprocessing])
 
+    def evidence(self, corpus: Corpus, direction: np.ndarray) -> np.ndarray:
+        """[tokens] of a one-text corpus: each token's part in `logits @ direction`."""
+        cleaned, parts = [preprocessor.apply(corpus) for preprocessor in self._preprocessors], []
+        for member, preprocessing in self._members:
+            own, places = cleaned[preprocessing]
+            parts.append(
+                np.bincount(places, member.evidence(own, direction) if len(places) else None, len(corpus.tokens))
+            )
+        return self.vote.weights @ np.array(parts)
 
-@kernel
-def _before_votes(
-    bias: np.ndarray, tokens: np.ndarray, offsets: np.ndarray, is_word: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The bias for each text, and whether the text has a known word."""
-    logits, known = np.empty((len(offsets) - 1, len(bias)), np.float32), np.zeros(len(offsets) - 1, np.bool_)
-    for text in range(len(known)):
-        for output in range(len(bias)):
-            logits[text, output] = bias[output]
-        for at in range(offsets[text], offsets[text + 1]):
-            if tokens[at] < len(is_word) and is_word[tokens[at]]:
-                known[text] = True
-                break
-    return logits, known
-
-
-@kernel
-def _add_vote(logits: np.ndarray, scores: np.ndarray, weights: np.ndarray, seat: int) -> None:
-    """On one text, NumPy's two calls for this would cost as much as the member's scoring."""
-    if scores.shape != logits.shape:
-        raise ValueError("a member's scores must be [texts, outputs]")
-    weight = weights[seat]
-    for text in range(len(logits)):
-        for output in range(logits.shape[1]):
-            logits[text, output] += weight * scores[text, output]
+    def _own_thresholds(self, thresholds: Mapping[Label, float], recall: Mapping[Label, float]) -> np.ndarray:
+        own = np.full(len(self.classes), np.nan)
+        for label, share in [*thresholds.items(), *recall.items()]:
+            number = self.labels.number_of(label)
+            if not isinstance(share, Real) or not 0 <= float(share) <= 1:
+                raise InputError(f"a threshold or a recall is a fraction from 0 to 1, not {share!r:.40}")
+            if not np.isnan(own[number]):
+                raise InputError(f"give {label!r} a threshold or a recall, not both")
+            needed = probability_needed(self._recall, number, share) if label in recall else share
+            if needed is None:
+                raise InputError(
+                    f"too few held-out rows of {label!r} are on record to promise a recall of {share}: "
+                    "ask for less, calibrate the model on more of them, or give a threshold"
+                )
+            own[number] = needed
+        return own

@@ -29,14 +29,14 @@ def telling_phrases(model: Model, count: int) -> list[list[str]]:
 
     Members that take minutes or need PyTorch are not asked, unless there are no others.
     """
-    vocabulary = model.panel.vocabulary
+    vocabulary = model.vocabulary
     pairs = checked(model.arrays, "phrases", np.int32, None, 2)
     pairs = pairs[((pairs >= 0) & (pairs < len(vocabulary))).all(axis=1)]
     words = np.flatnonzero(vocabulary.is_word)[:_MOST_WORDS]
     phrases = [(word,) for word in words.tolist()] + [tuple(pair) for pair in pairs.tolist()]
     texts = [vocabulary.join(phrase) for phrase in phrases]
-    quick = [number for number, seat in enumerate(model.record.seats) if not seat.method.slow]
-    logits = model.verdicts(model.encode(["", *texts]), quick or None).logits
+    quick = [number for number, method in enumerate(model.methods) if not method.slow_to_score]
+    logits = model.predictions(model.encode(["", *texts]), members=quick or None).logits
     lift = logits[1:] - logits[0]
     if not model.multilabel:
         lift = lift * (-1, 1) if lift.shape[1] == 1 else lift - lift.mean(axis=1, keepdims=True)

@@ -5,11 +5,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from textjury.server.schema import Prediction
+from textjury.server.schema import Options, Prediction
 from textjury.server.served import ServedModel
 
 Result = TypeVar("Result")
-_Options = tuple[int, float | None]
 _Waiting = list[tuple[list[str], "asyncio.Future[list[Prediction]]"]]
 
 _SMALL_REQUEST = 8_000  # characters, where each text counts for 500 more than its length
@@ -25,7 +24,7 @@ class Batcher:
     def __init__(self, served: ServedModel, threads: int) -> None:
         self.served = served
         self._threads = ThreadPoolExecutor(threads)
-        self._waiting: dict[_Options, _Waiting] = {}
+        self._waiting: dict[Options, _Waiting] = {}
         self._tasks: set[asyncio.Task[None]] = set()  # the event loop holds them only weakly
 
     async def in_thread(self, function: Callable[..., Result], *arguments: Any) -> Result:
@@ -35,8 +34,7 @@ class Batcher:
     def is_small(texts: list[str]) -> bool:
         return sum(map(len, texts)) + 500 * len(texts) <= _SMALL_REQUEST
 
-    async def predict_small(self, texts: list[str], top_k: int, precision: float | None) -> list[Prediction]:
-        options = top_k, precision
+    async def predict_small(self, texts: list[str], options: Options) -> list[Prediction]:
         if options not in self._waiting:
             self._waiting[options] = []
             task = asyncio.create_task(self._answer_all(options))
@@ -46,7 +44,7 @@ class Batcher:
         self._waiting[options].append((texts, answer))
         return await answer
 
-    async def _answer_all(self, options: _Options) -> None:
+    async def _answer_all(self, options: Options) -> None:
         waiting = self._waiting[options]
         while waiting:
             group, waiting[:] = waiting[:_LARGEST_GROUP], waiting[_LARGEST_GROUP:]
@@ -60,12 +58,12 @@ class Batcher:
                 await asyncio.sleep(0)
         del self._waiting[options]
 
-    async def _answer(self, group: _Waiting, options: _Options) -> None:
+    async def _answer(self, group: _Waiting, options: Options) -> None:
         served, together = self.served, [text for texts, _ in group for text in texts]
         if served.model.slow:
-            predictions = await self.in_thread(served.predict, together, *options)
+            predictions = await self.in_thread(served.predict, together, options)
         else:
-            predictions = served.predict(together, *options)
+            predictions = served.predict(together, options)
         start = 0
         for texts, answer in group:
             if not answer.cancelled():

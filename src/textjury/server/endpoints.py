@@ -55,14 +55,15 @@ class Endpoints:
 
         def respond(predictions: list[Prediction]) -> Response:
             metrics.texts.inc(len(predictions))
+            metrics.unfamiliar.inc(sum(map(attrgetter("unfamiliar"), predictions)))
             if asked.precision:
                 metrics.abstentions.inc(sum(map(attrgetter("abstained"), predictions)))
             return json_response(Predictions(predictions))
 
         batcher = self._batcher
         if batcher.is_small(texts):
-            return respond(await batcher.predict_small(texts, asked.top_k, asked.precision))
-        return await batcher.in_thread(lambda: respond(batcher.served.predict(texts, asked.top_k, asked.precision)))
+            return respond(await batcher.predict_small(texts, asked.options))
+        return await batcher.in_thread(lambda: respond(batcher.served.predict(texts, asked.options)))
 
     async def explain(self, request: Request) -> Response:
         """The parts of a text that speak for and against a label. Offsets count Unicode code points."""

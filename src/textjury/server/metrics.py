@@ -15,6 +15,7 @@ _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 
 _requests = Counter("textjury_requests", "Requests answered.", ["path", "status"], registry=None)
 _seconds = Histogram("textjury_request_seconds", "Time taken to answer.", ["path"], registry=None, buckets=_BUCKETS)
 texts = Counter("textjury_texts", "Texts given to /predict.", registry=None)
+unfamiliar = Counter("textjury_unfamiliar_texts", "Texts unlike the training texts.", registry=None)
 abstentions = Counter("textjury_abstentions", "Texts on which the model abstained.", registry=None)
 reloads = Counter("textjury_model_reloads", "Replacements of the model file.", ["result"], registry=None)
 

@@ -1,6 +1,6 @@
 """What requests and responses hold. These types check the input, encode the output and make the OpenAPI schema."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
@@ -9,6 +9,18 @@ from textjury.model.metadata import Summary
 
 MAX_TOP_K = 100
 MAX_EXPLAINED_CHARACTERS = 100_000
+
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Options(NamedTuple):
+    """What a request asks for besides its texts. Requests that agree on it can be answered together."""
+
+    top_k: int = 0
+    precision: float | None = None
+    thresholds: tuple[tuple[Label, float], ...] = ()
+    recall: tuple[tuple[Label, float], ...] = ()
 
 
 class PredictRequest(Struct, forbid_unknown_fields=True):
@@ -21,6 +33,12 @@ class PredictRequest(Struct, forbid_unknown_fields=True):
         Annotated[float, Meta(gt=0, lt=1, description="Answer only where this share of answers should be right.")]
         | None
     ) = None
+    thresholds: Annotated[dict[str, Share], Meta(description="Give each label from this probability up.")] = {}
+    recall: Annotated[dict[str, Share], Meta(description="Or so as to find this share of its texts.")] = {}
+
+    @property
+    def options(self) -> Options:
+        return Options(self.top_k, self.precision, tuple(self.thresholds.items()), tuple(self.recall.items()))
 
 
 class Candidate(Struct, gc=False):
@@ -31,6 +49,7 @@ class Candidate(Struct, gc=False):
 class Prediction(Struct, gc=False):
     label: Annotated[Label | list[Label] | None, Meta(description="A list if multi-label. Null on abstaining.")]
     probability: Annotated[float, Meta(description="Of the label; of several labels, the lowest.")]
+    unfamiliar: Annotated[bool, Meta(description="The text is unlike the training texts, so the answer is a guess.")]
     abstained: Annotated[bool, Meta(description="Present if `precision` was given.")] | UnsetType = UNSET
     top: Annotated[list[Candidate], Meta(description="Present if `top_k` was given.")] | UnsetType = UNSET
 

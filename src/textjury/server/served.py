@@ -1,7 +1,8 @@
 """A model as the server uses it: mapped, warm, and answering in the API's terms."""
 
 import hashlib
-from itertools import chain, repeat
+from functools import partial
+from itertools import chain, repeat, starmap
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,9 @@ from msgspec import UNSET
 
 from textjury.model import storage
 from textjury.model.explanation import explain
-from textjury.model.predictions import Verdicts
+from textjury.model.predictions import Predictions
 from textjury.runtime.threads import thread_count
-from textjury.server.schema import Candidate, Description, Prediction
+from textjury.server.schema import Candidate, Description, Options, Prediction
 
 _REHEARSAL = ["The payment, the game and the film were not good: why?", "Zqxjkv naïve 你好 🙂", ""]
 
@@ -27,28 +28,23 @@ class ServedModel:
         # A slow model has one worker, and a quick one a worker for each CPU.
         self._cpus, self._calls = thread_count(-1) if model.slow else 1, set[object]()
         # Kernels compile, or load from the cache, on first use. No request should wait for that.
-        self.predict(_REHEARSAL, top_k=1, precision=0.5)
+        self.predict(_REHEARSAL, Options(1, 0.5))
         for text in _REHEARSAL:
             explain(model, text)
 
-    def predict(self, texts: list[str], top_k: int, precision: float | None) -> list[Prediction]:
+    def predict(self, texts: list[str], options: Options) -> list[Prediction]:
+        rule = self.model.rule(options.precision, dict(options.thresholds), dict(options.recall))
         self._calls.add(call := object())
         try:
             jobs = max(1, self._cpus // len(self._calls))  # more threads than CPUs would only fight for the GIL
-            parts = self.model.map_verdicts(lambda verdicts: self._read(verdicts, top_k, precision), texts, jobs)
+            parts = self.model.map_predictions(partial(_in_api_terms, options.top_k), texts, jobs, rule)
         finally:
             self._calls.remove(call)
         return list(chain.from_iterable(parts))
 
-    def _read(self, verdicts: Verdicts, top_k: int, precision: float | None) -> list[Prediction]:
-        classes = self.model.labels
-        labels = classes.plain(verdicts.chosen)
-        abstained: Any = repeat(UNSET)
-        top: Any = repeat(UNSET)
-        if precision is not None:
-            abstained = (~self.model.trusted(verdicts, precision)).tolist()
-            labels = [None if unsure else label for label, unsure in zip(labels, abstained, strict=True)]
-        if top_k:
-            numbers, probabilities = verdicts.top(top_k)
-            top = map(list, map(map, repeat(Candidate), classes.array[numbers].tolist(), probabilities.tolist()))
-        return list(map(Prediction, labels, verdicts.confidence.tolist(), abstained, top))
+
+def _in_api_terms(top_k: int, predictions: Predictions) -> list[Prediction]:
+    abstained: Any = repeat(UNSET) if predictions.abstained is None else predictions.abstained.tolist()
+    top: Any = [list(starmap(Candidate, own)) for own in predictions.top_labels(top_k)] if top_k else repeat(UNSET)
+    confidence, unfamiliar = predictions.confidence.tolist(), predictions.unfamiliar.tolist()
+    return list(map(Prediction, predictions.labels(), confidence, unfamiliar, abstained, top))

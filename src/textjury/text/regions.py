@@ -8,6 +8,8 @@ import scipy.sparse
 from textjury.runtime.errors import InputError
 from textjury.text.corpus import Corpus
 from textjury.text.ragged import ranges, window_counts
+from textjury.text.spellings import Spellings
+from textjury.text.vocabulary import Vocabulary
 
 Kind = Literal["seq", "bow"]
 
@@ -35,8 +37,11 @@ def region_vectors(
     return vectors.astype(np.int8), np.concatenate([[0], np.cumsum(counts)])
 
 
-def region_words(vectors: scipy.sparse.csr_array, kind: Kind, region: int, words: int) -> np.ndarray:
-    """int32 [regions, region]: the words of each region vector, with `words` for none."""
+def region_corpus(
+    vectors: scipy.sparse.csr_array, text_offsets: np.ndarray, kind: Kind, region: int, vocabulary: Vocabulary
+) -> Corpus:
+    """Each text as its regions laid end to end. A network that strides a whole region meets exactly those regions."""
+    words = len(vocabulary)  # also the token of an empty place
     sizes = np.diff(vectors.indptr)
     rows = np.repeat(np.arange(len(sizes)), sizes)
     offsets = vectors.indices // words if kind == "seq" else ranges(np.zeros_like(sizes), sizes)
@@ -45,4 +50,5 @@ def region_words(vectors: scipy.sparse.csr_array, kind: Kind, region: int, words
         tokens[rows, offsets] = vectors.indices % words
     if np.count_nonzero(tokens < words) != len(rows) or (vectors.data != 1).any():
         raise InputError(f"these are not one-hot vectors of regions of {region} words")
-    return tokens
+    texts = [""] * (len(text_offsets) - 1)
+    return Corpus(tokens.ravel(), text_offsets.astype(np.int64) * region, vocabulary, Spellings.of(["?"]), texts)

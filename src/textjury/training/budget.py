@@ -7,13 +7,15 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from textjury.model.metadata import Record
-from textjury.model.panel import Panel
-from textjury.runtime.arrays import size_of
+from textjury.model.metadata import Metadata, Summary
+from textjury.runtime.arrays import Arrays, size_of
 from textjury.runtime.errors import InputError
-from textjury.text.encoding import encode
-from textjury.training.calibration import Ballot, Examiner
-from textjury.training.draft import Draft
+from textjury.spec.jury import Jury
+from textjury.training.calibration import Calibration, weigh_members
+from textjury.training.folds import Folds
+from textjury.training.members import JuryMember
+from textjury.training.scores import ClassScores
+from textjury.training.summary import scored
 
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 _HEADER_BYTES_PER_ARRAY = 120
@@ -31,43 +33,75 @@ def parse_size(size: str | int | None) -> int | None:
 
 
 def fit_within(
-    most: int, record: Record, final: Draft, trial: Draft, examiner: Examiner, texts: Sequence[str], rows: np.ndarray
-) -> tuple[Draft, float | None]:
-    """The best draft that fits, and the score that this costs.
+    metadata: Metadata, shared: Arrays, members: list[JuryMember], calibration: Calibration, folds: Folds, jury: Jury
+) -> tuple[Arrays, list[JuryMember], Calibration, Summary]:
+    """The best that fits: all members pruned hard, or fewer, without the bulkiest for their share, pruned less.
 
-    `trial` was fitted without `rows`, whose `texts` judge each choice: all members pruned hard, or fewer members,
-    without the bulkiest for their share of the vote, pruned less.
+    The last fold judges each choice, with the members as they were fitted without it.
     """
-    fixed = len(msgspec.json.encode(msgspec.json.encode(record).decode())) + _SPARE_BYTES
+    most, summary = metadata.settings.max_size or 0, metadata.summary
+    # The names of a file's columns are recorded later. A table has one for each label.
+    fixed = len(repr(metadata.labels.classes).encode()) * metadata.labels.is_table
+    fixed += len(msgspec.json.encode(msgspec.json.encode(metadata).decode())) + _SPARE_BYTES
+    rows = folds.rows[-1] if folds.rows else np.arange(0)
+    judges = folds.held_out.take(np.arange(len(folds.held_out) - len(rows), len(folds.held_out)))
 
-    def size(draft: Draft) -> int:
-        arrays = draft.arrays()
-        return fixed + size_of(arrays) + _HEADER_BYTES_PER_ARRAY * len(arrays)
+    def size(shared: Arrays, members: Sequence[JuryMember], calibration: Calibration) -> int:
+        parts = [shared, calibration.arrays, *(member.arrays for member in members if member.share)]
+        return fixed + sum(size_of(arrays) + _HEADER_BYTES_PER_ARRAY * len(arrays) for arrays in parts)
 
-    def examined(draft: Draft) -> Ballot:
-        seated, outputs = draft.ballot.seated, examiner.targets.outputs
-        if not len(rows):
-            return examiner.ballot(np.empty((len(seated), 0, outputs), np.float32), rows, seated)
-        panel = Panel(draft.preprocessings, draft.seated, draft.arrays(), outputs, "auto")
-        return examiner.ballot(np.stack(list(panel.scores(encode(texts, panel.vocabulary)))), rows, seated)
+    def pruned(share: float, names: Sequence[str]) -> tuple[Arrays, list[JuryMember]]:
+        words = shared["vocabulary.words"]
+        end = words[: int(most * _VOCABULARY_SHARE) if share else 0].tobytes().rfind(b"\n") + 1
+        samples = {name: shared[name][: int(len(shared[name]) * share)] for name in ("phrases", "fingerprints")}
+        return shared | samples | {"vocabulary.words": words[:end]}, [
+            replace(m, arrays=m.method.prune(m.arrays, share)) if m.name in names else replace(m, share=0)
+            for m in members
+        ]
 
-    if size(final) <= most:
-        return final, 0.0
-    bulk = [size_of(final.members[number]) for number in final.ballot.seated] / final.ballot.shares
-    leanest_first, word_bytes, options = final.ballot.seated[np.argsort(bulk)], int(most * _VOCABULARY_SHARE), []
+    def judged(
+        shared: Arrays, members: Sequence[JuryMember], share: float
+    ) -> tuple[list[JuryMember], Calibration, float]:
+        words = int(np.count_nonzero(shared["vocabulary.words"] == ord("\n")))
+        rescored = [replace(m, scores=_trial_scores(m, share, words, rows)) if m.share else m for m in members]
+        kept, own = weigh_members(rescored, judges, jury, metadata.at_least_one)
+        return kept, own, ClassScores.of(own.predictions, judges.truth).micro_f1
+
+    if size(shared, members, calibration) <= most:
+        return shared, members, calibration, msgspec.structs.replace(summary, size_cost=0.0)
+    leanest_first = [m.name for m in sorted((m for m in members if m.share), key=lambda m: size_of(m.arrays) / m.share)]
+    options = []
     for count in range(1, len(leanest_first) + 1):
-        seated, low, high = np.sort(leanest_first[:count]), 0.0, 1.0
+        names, low, high = leanest_first[:count], 0.0, 1.0
         for _ in range(16):
             share = (low + high) / 2
-            low, high = (share, high) if size(final.pruned(share, word_bytes, seated)) <= most else (low, share)
+            low, high = (share, high) if size(*pruned(share, names), calibration) <= most else (low, share)
         if low:
-            ballot = examined(
-                trial.pruned(low, word_bytes, seated) if len(rows) else final.pruned(low, word_bytes, seated)
-            )
-            options.append(replace(final.pruned(low, word_bytes, seated), ballot=ballot))
-    options = [option for option in options if size(option) <= most]
-    if not options:
-        least = size(final.pruned(0, 0, leanest_first[:1])) / (1 - _VOCABULARY_SHARE)
+            arrays, kept = pruned(low, names)
+            options.append((arrays, *judged(arrays, kept, low)))
+    if not (options := [option for option in options if size(*option[:3]) <= most]):
+        least = size(*pruned(0, leanest_first[:1]), calibration) / (1 - _VOCABULARY_SHARE)
         raise InputError(f"this model cannot fit in {most:,} bytes: allow more than {least:,.0f}")
-    best = max(options, key=lambda option: option.ballot.score or 0)
-    return best, None if best.ballot.score is None else (examined(trial).score or 0) - best.ballot.score
+    arrays, kept, calibration, score = max(options, key=lambda option: option[3])
+    parts = tuple(
+        msgspec.structs.replace(part, weight=member.share, bytes=size_of(member.arrays) if member.share else 0)
+        for part, member in zip(summary.members, kept, strict=True)
+    )
+    summary = msgspec.structs.replace(summary, members=parts)
+    if summary.score is not None:
+        summary = scored(summary, calibration.predictions, judges, summary.note)
+        summary = msgspec.structs.replace(summary, size_cost=judged(shared, members, 1)[2] - score)
+    return arrays, kept, calibration, summary
+
+
+def _trial_scores(member: JuryMember, share: float, words: int, rows: np.ndarray) -> np.ndarray:
+    """Those of a member that is cut to `share` of its size, and knows only so many words."""
+    assert member.task
+    if not len(rows):
+        return member.scores
+    corpus = member.task.corpus.take(rows)
+    if not member.preprocessing.changes_tokens:  # one that does has a vocabulary of its own
+        unknown = corpus.spellings(np.arange(words, corpus.distinct_words))
+        corpus = replace(corpus, vocabulary=corpus.vocabulary.first(words), unknown=unknown)
+    arrays = member.trial_arrays if share == 1 else member.method.prune(member.trial_arrays, share)
+    return member.method.member(arrays, corpus.vocabulary, member.task.targets.outputs).scores(corpus)

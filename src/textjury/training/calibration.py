@@ -1,69 +1,95 @@
-"""What held-out scores decide: the vote's weights, the thresholds, and how far the verdicts can be trusted."""
+"""What held-out scores decide: the vote's weights, the probabilities, and how far the answers can be trusted."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse
 
 from textjury.methods.targets import Targets
-from textjury.methods.vote import fit_vote, spread
-from textjury.model.abstention import precision_curve
-from textjury.model.predictions import Rule, Verdicts
+from textjury.methods.vote import fit_vote, fit_weights, spread
+from textjury.model.predictions import KNOTS, Predictions, Rule
+from textjury.model.vote import Vote
 from textjury.runtime.arrays import Arrays
 from textjury.spec.jury import Jury
-from textjury.training.thresholds import tune_thresholds
+from textjury.training.dataset import Dataset
+from textjury.training.members import JuryMember
+from textjury.training.thresholds import precision_curves, recall_curves, tune_thresholds
 
 
 @dataclass(frozen=True)
-class Ballot:
-    seated: np.ndarray  # the numbers of the members that stay
-    shares: np.ndarray  # their shares of the vote
-    arrays: Arrays
-    verdicts: Verdicts  # on the held-out rows
-    score: float | None
+class Calibration:
+    arrays: Arrays  # `vote.*` and `curves.*`
+    predictions: Predictions  # of the held-out rows
 
 
-@dataclass(frozen=True)
-class Examiner:
-    jury: Jury
-    priors: np.ndarray  # [members]
-    targets: Targets
-    truth: scipy.sparse.csr_array  # [rows, classes]
-    multilabel: bool
+def weigh_members(
+    members: Sequence[JuryMember], held_out: Dataset, jury: Jury, at_least_one: bool
+) -> tuple[list[JuryMember], Calibration]:
+    """The members with their shares of the vote, and that vote. Those whose share is 0 already stay out."""
+    voting = [member for member in members if member.share]
+    scores, priors = [member.scores for member in voting], np.array([member.prior for member in voting])
+    weights, bias, shares = _fit_vote(scores, held_out, priors, jury.vote == "equal")
+    idle = shares < min(jury.dismiss_below, shares.max())
+    by_name = dict(zip((member.name for member in voting), np.where(idle, 0, shares).tolist(), strict=True))
+    members = [replace(member, share=by_name.get(member.name, 0.0)) for member in members]
+    if idle.any():
+        return weigh_members(members, held_out, jury, at_least_one)
+    return members, _calibrate(scores, weights, bias, held_out, at_least_one)
 
-    @property
-    def at_least_one(self) -> bool:
-        return bool(np.diff(self.truth.indptr).all())
 
-    def ballot(self, scores: np.ndarray, rows: np.ndarray, members: np.ndarray) -> Ballot:
-        """`scores[members, rows, outputs]` come from fits that did not see `rows`."""
-        weights, bias = fit_vote(scores, self.targets, rows, self.priors[members], equal=self.jury.vote == "equal")
-        shares = weights * [spread(own, self.targets.softmax) for own in scores] if len(rows) else weights
-        shares = shares / shares.sum()
-        if (idle := shares < min(self.jury.dismiss_below, shares.max())).any():
-            return self.ballot(scores[~idle], rows, members[~idle])
-        arrays = {"vote.weights": weights.astype(np.float32), "vote.bias": bias.astype(np.float32)}
-        logits = np.einsum("m,mro->ro", arrays["vote.weights"], scores) + arrays["vote.bias"]
-        truth, known = self._truth(rows), np.ones(len(rows), bool)
-        if self.multilabel:
-            probabilities = Verdicts(logits, known, Rule(np.zeros(logits.shape[1]))).probabilities
-            arrays["vote.thresholds"] = tune_thresholds(probabilities, truth, self.targets.weights[rows])
-        verdicts = Verdicts(logits, known, Rule(arrays.get("vote.thresholds"), self.at_least_one))
-        arrays["precision_curve"] = precision_curve(verdicts.confidence, verdicts.right(truth))
-        return Ballot(members, shares, arrays, verdicts, verdicts.score(truth) if len(rows) else None)
+def recalibrate(vote: Vote, scores: Sequence[np.ndarray], held_out: Dataset) -> Calibration:
+    """A vote's confidence learned anew. The members keep their shares, which took more rows to learn."""
+    if scores[0].dtype.names:
+        weights, bias, _ = _fit_vote(scores, held_out, np.ones(1), False)
+    else:
+        (sharpness,), shift, _ = _fit_vote([vote.logits(enumerate(scores))[0]], held_out, np.ones(1), False)
+        weights, bias = sharpness * vote.weights, sharpness * vote.bias + shift
+    return _calibrate(scores, weights, bias, held_out, vote.rule.at_least_one)
 
-    def score_alone(self, scores: np.ndarray, rows: np.ndarray) -> float | None:
-        """One member's accuracy or, for multi-label data, its micro-F1 where precision equals recall."""
-        if not len(rows):
-            return None
-        truth, rule = self._truth(rows), Rule()
-        if self.multilabel:
-            rank = min(max(truth.size - truth.sum(), 0), truth.size - 1)
-            scores, rule = (
-                scores - np.partition(scores, rank, axis=None)[rank],
-                Rule(np.full(truth.shape[1], 0.5), False),
-            )
-        return Verdicts(scores, np.ones(len(rows), bool), rule).score(truth)
 
-    def _truth(self, rows: np.ndarray) -> np.ndarray:
-        return self.truth[rows].toarray().astype(bool)
+def _fit_vote(
+    scores: Sequence[np.ndarray], held_out: Dataset, priors: np.ndarray, equal: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The weights, the bias, and each member's share."""
+    if scores[0].dtype.names:
+        weight, bias = _fit_short_lists(scores[0], held_out) if len(held_out) else (1, 0)
+        return np.array([weight]), np.full(held_out.labels.outputs, bias), np.ones(1)
+    targets = replace(held_out.targets(), weights=held_out.vote_weights)
+    weights, bias = fit_vote(np.stack(scores), targets, np.arange(len(held_out)), priors, equal=equal)
+    shares = weights * [spread(own, targets.softmax) for own in scores] if len(held_out) else weights
+    return weights, bias, shares / shares.sum()
+
+
+def _fit_short_lists(lists: np.ndarray, held_out: Dataset) -> np.ndarray:
+    """One weight and one bias. With one label a text, the classes that are not listed are one more column."""
+    listed, exclusive = lists["output"] >= 0, not held_out.labels.multilabel
+    truth = Predictions(lists["score"], Rule(held_out.labels), lists["output"]).by_column(held_out.truth) > 0
+    features = np.stack(
+        [np.where(listed, lists["score"], lists["score"][listed].min(initial=0) - 10), np.ones(listed.shape)]
+    )
+    if exclusive:
+        features, truth = np.pad(features, [(0, 0), (0, 0), (0, 1)]), np.column_stack([truth, ~truth.any(axis=1)])
+    targets = Targets(scipy.sparse.csr_array(truth), exclusive, held_out.vote_weights)
+    weight, bias = fit_weights(features.astype(np.float32), targets, np.array([1.0, 0]), 3, -np.inf)
+    return np.array([max(weight, 0.01), bias])
+
+
+def _calibrate(
+    scores: Sequence[np.ndarray], weights: np.ndarray, bias: np.ndarray, held_out: Dataset, at_least_one: bool
+) -> Calibration:
+    labels = held_out.labels
+    arrays = {"vote.weights": weights.astype(np.float32), "vote.bias": bias.astype(np.float32)}
+
+    def predict() -> Predictions:
+        vote = Vote(arrays, len(scores), labels, at_least_one)
+        logits, numbers = vote.logits(enumerate(scores))
+        return Predictions(logits, vote.rule, numbers)
+
+    if labels.multilabel:
+        arrays |= {"vote.thresholds": np.full(labels.outputs, 0.5), "vote.bends": np.zeros(len(KNOTS))}
+        arrays["vote.thresholds"] = tune_thresholds(predict(), held_out.truth, held_out.vote_weights)
+    predictions = predict()
+    arrays["curves.precision"] = precision_curves(predictions, held_out.truth)
+    arrays["curves.recall"] = recall_curves(predictions, held_out.truth)
+    return Calibration(arrays, predictions)

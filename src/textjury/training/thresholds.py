@@ -1,28 +1,69 @@
-"""A threshold for each label of multi-label data, tuned for micro-F1 on held-out rows."""
+"""Thresholds from held-out predictions: those of multi-label data, and the curves that give the others on request."""
 
 import numpy as np
+import scipy.sparse
+
+from textjury.model.curves import ALL_CLASSES
+from textjury.model.predictions import Predictions
 
 # A label's own threshold counts for half once it has this many held-out examples. Rare ones take the common one.
 _HALF_TRUST = 300
 _CANDIDATES = np.linspace(0.05, 0.95, 91)
+_POINTS, _CLASS_POINTS = 250, 24  # of a curve
+_FEWEST_MISTAKES, _FEWEST_EXAMPLES = 3, 4  # for a class to have a curve of precision, and of recall
 
 
-def tune_thresholds(probabilities: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """[labels], from [rows, labels] of probabilities and of 0 or 1, and a weight for each row."""
-    labels = truth.shape[1]
-    # [labels, candidates]: the weight of the rows, and of the right ones, that each threshold would accept.
-    cells = np.searchsorted(_CANDIDATES, probabilities, side="right") + np.arange(labels) * (len(_CANDIDATES) + 1)
+def tune_thresholds(predictions: Predictions, truth: scipy.sparse.csr_array, weights: np.ndarray) -> np.ndarray:
+    """[labels], tuned for micro-F1."""
+    labels, steps = len(predictions.rule.labels.classes), len(_CANDIDATES) + 1
+    rows, columns = (predictions.probabilities >= _CANDIDATES[0]).nonzero()
+    numbers = columns if predictions.numbers is None else predictions.numbers[rows, columns]
+    met, places = np.unique(numbers, return_inverse=True)
+    cells = np.searchsorted(_CANDIDATES, predictions.probabilities[rows, columns], side="right") + places * steps
 
     def above(amounts: np.ndarray) -> np.ndarray:
-        sums = np.bincount(cells.ravel(), amounts.ravel(), labels * (len(_CANDIDATES) + 1)).reshape(labels, -1)
-        return np.cumsum(sums[:, :0:-1], axis=1)[:, ::-1]
+        """[labels that were met, candidates]: how much of these amounts each threshold would accept."""
+        return np.cumsum(np.bincount(cells, amounts, len(met) * steps).reshape(-1, steps)[:, :0:-1], axis=1)[:, ::-1]
 
-    right = truth * weights[:, None]
-    accepted, hits = above(np.broadcast_to(weights[:, None], truth.shape)), above(right)
-    f1 = 2 * hits.sum(axis=0) / np.maximum(accepted.sum(axis=0) + right.sum(), 1e-9)
+    accepted, hits = above(weights[rows]), above(weights[rows] * predictions.by_column(truth)[rows, columns])
+    f1 = 2 * hits.sum(axis=0) / np.maximum(accepted.sum(axis=0) + (weights @ truth).sum(), 1e-9)
     # For calibrated probabilities, the best threshold is half the best F1 (Lipton et al. 2014). That is steadier than
     # the peak of the curve, and it is the price of accepting a row when each label looks for its own threshold.
-    common = max(f1.max() / 2, _CANDIDATES[0]) if right.any() else 0.5
+    common = max(f1.max() / 2, _CANDIDATES[0]) if truth.nnz else 0.5
     profit = hits - common * accepted - 1e-3 * np.abs(_CANDIDATES - common)
-    examples = truth.sum(axis=0)
-    return common + (_CANDIDATES[profit.argmax(axis=1)] - common) * examples / (examples + _HALF_TRUST)
+    thresholds, examples = np.full(labels, common), truth.sum(axis=0)[met]
+    thresholds[met] += (_CANDIDATES[profit.argmax(axis=1)] - common) * examples / (examples + _HALF_TRUST)
+    return thresholds
+
+
+def precision_curves(predictions: Predictions, truth: scipy.sparse.csr_array) -> np.ndarray:
+    """One curve for all answers, and one for each class that has made some mistakes. `model.curves` has the form."""
+    confidence, right, owners = predictions.confidence.astype(np.float32), predictions.right(truth), predictions.weakest
+    curves = [_precision_curve(ALL_CLASSES, confidence, right, _POINTS)]
+    for number in np.flatnonzero(np.bincount(owners[~right & (owners >= 0)]) >= _FEWEST_MISTAKES):
+        curves.append(_precision_curve(number, confidence[owners == number], right[owners == number], _CLASS_POINTS))
+    return np.concatenate(curves, dtype=np.float32)
+
+
+def _precision_curve(number: int, confidence: np.ndarray, right: np.ndarray, points: int) -> np.ndarray:
+    order = np.argsort(confidence, kind="stable")
+    ranked = confidence[order]
+    thresholds = np.unique(ranked[:: len(ranked) // points + 1])
+    below, right_below = ranked.searchsorted(thresholds), np.concatenate([[0], np.cumsum(right[order])])
+    return np.column_stack(
+        [np.full(len(below), number), thresholds, len(ranked) - below, right_below[-1] - right_below[below]]
+    )
+
+
+def recall_curves(predictions: Predictions, truth: scipy.sparse.csr_array) -> np.ndarray:
+    """For each class with some examples, the probabilities that they got: closely spaced among the lowest."""
+    rows, columns = predictions.by_column(truth).nonzero()
+    numbers = columns if predictions.numbers is None else predictions.numbers[rows, columns]
+    probabilities, examples = predictions.probabilities[rows, columns], truth.sum(axis=0)
+    order = np.lexsort((probabilities, numbers))
+    starts, curves = numbers[order].searchsorted(np.arange(len(examples) + 1)), [np.empty((0, 4))]
+    for number in np.flatnonzero((examples >= _FEWEST_EXAMPLES) & (np.diff(starts) > 0)):
+        own = probabilities[order[starts[number] : starts[number + 1]]]  # without those that missed the short list
+        ranks = np.unique(np.geomspace(1, len(own), _CLASS_POINTS).round().astype(np.int64)) - 1
+        curves.append(np.column_stack(np.broadcast_arrays(number, own[ranks], examples[number], len(own) - ranks)))
+    return np.concatenate(curves, dtype=np.float32)

@@ -1,34 +1,34 @@
-"""From texts and labels to a `Model`."""
+"""From a `Dataset` to a `Model`. `fit` is one whole training run."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import msgspec
 import numpy as np
 
-from textjury.methods.base import Method, Task
-from textjury.methods.targets import Targets
-from textjury.model.inputs import as_texts, check_seed, labels_for
-from textjury.model.labels import LabelSet
-from textjury.model.metadata import MemberSummary, Record, Seat, Settings, Summary
+from textjury.methods.base import Task
+from textjury.model.fingerprints import fingerprints, share_trained_on
+from textjury.model.inputs import check_seed
+from textjury.model.metadata import Metadata, SavedMember, Settings
 from textjury.model.model import Model
 from textjury.model.phrases import common_phrases
-from textjury.runtime.arrays import Arrays, nest, size_of
+from textjury.runtime.arrays import Arrays, nest
 from textjury.runtime.devices import check_device
 from textjury.runtime.errors import InputError
+from textjury.runtime.tasks import Progress
 from textjury.runtime.threads import joblib_is_local, thread_count
 from textjury.spec.jury import ModelSpec
+from textjury.spec.presets import as_jury, for_classes
 from textjury.text.corpus import Corpus
-from textjury.text.encoding import learn_corpus
 from textjury.text.preprocessing import Preprocessing
-from textjury.training import budget
-from textjury.training.calibration import Examiner
-from textjury.training.draft import Draft
-from textjury.training.fitting import Progress, fit_members
-from textjury.training.folds import held_out_sets
-from textjury.training.seating import Candidate, as_jury, candidates
-from textjury.training.weighting import row_weights
+from textjury.training.budget import fit_within, parse_size
+from textjury.training.calibration import recalibrate, weigh_members
+from textjury.training.dataset import Dataset, Role
+from textjury.training.folds import choose_folds
+from textjury.training.members import fit_members, members_of, with_task
+from textjury.training.scores import solo_score
+from textjury.training.summary import scored, summarize
 
 
 def train(
@@ -37,104 +37,111 @@ def train(
     model: ModelSpec = "default",
     *,
     class_weight: Any = None,
-    sample_weight: Any = None,
     max_size: str | int | None = None,
     seed: int = 0,
     n_jobs: int | None = -1,
     device: str = "auto",
     progress: Progress | None = None,
+    **about_rows: Any,
 ) -> Model:
-    """`texts` may be a `Corpus`. `progress(member, fraction, note)` is called from the threads that do the work."""
-    jury, most_bytes = as_jury(model), budget.parse_size(max_size)
-    entrants = candidates(jury)
+    """Check what was asked for, and `fit` it. `about_rows` are the options of `Dataset.of`."""
+    members_of(as_jury(model))
     check_seed(seed)
     check_device(device)
     thread_count(n_jobs)
-    texts = texts if isinstance(texts, Corpus) else as_texts(texts)
-    label_set, truth = labels_for(texts, labels)
-    weights = row_weights(label_set, truth, class_weight, sample_weight)
-    vote_weights = row_weights(label_set, truth, class_weight, sample_weight, for_vote=True)
-    if not weights.all():
-        used = np.flatnonzero(weights)
-        texts = texts.take(used) if isinstance(texts, Corpus) else [texts[row] for row in used]
-        truth, weights, vote_weights = truth[used], weights[used], vote_weights[used]
-    softmax = label_set.outputs > 1 and not label_set.multilabel
-    targets = Targets(truth[:, -label_set.outputs :] if label_set.outputs == 1 else truth, softmax, weights)
-
-    corpus = texts if isinstance(texts, Corpus) else learn_corpus(texts, entrants[0].preprocessing.lowercase, n_jobs)
-    if not len(corpus.tokens):
-        raise InputError("every text is empty: check which column holds the texts")
-    preprocessings, shared, seats, own_tasks = _seat(entrants, Task(corpus, targets, int(seed), device), label_set)
-    methods = [seat.method for seat in seats]
-    names = _distinct_names(methods)
-    held_out = held_out_sets(corpus, truth, slow=any(method.slow for method in methods), fits=jury.folds, seed=seed)
-    members = list(zip(names, methods, own_tasks, strict=True))
-    fitted = fit_members(members, held_out, keep_trials=most_bytes is not None, n_jobs=n_jobs, progress=progress)
-
-    priors = np.array([entrant.prior for entrant in entrants])
-    examiner = Examiner(jury, priors, replace(targets, weights=vote_weights), truth, label_set.multilabel)
-    rows = np.concatenate([np.empty(0, np.int64), *held_out])
-    ballot = examiner.ballot(np.stack([fit.held_out_scores for fit in fitted]), rows, np.arange(len(seats)))
-    draft = Draft(preprocessings, seats, shared, [fit.arrays for fit in fitted], ballot)
-    settings = Settings(model, int(seed), _recorded(class_weight, label_set), most_bytes)
-    alone = [examiner.score_alone(fit.held_out_scores, rows) for fit in fitted]
-
-    def record(final: Draft, cost: float | None = None) -> Record:
-        summary = _summary(final, names, alone, examiner, cost)
-        return Record(label_set, examiner.at_least_one, preprocessings, final.seated, settings, summary)
-
-    cost = None
-    if most_bytes is not None:
-        trial = replace(draft, members=[fit.trial_arrays for fit in fitted])
-        last = held_out[-1] if held_out else rows
-        draft, cost = budget.fit_within(
-            most_bytes, record(draft), draft, trial, examiner, corpus.take(last).texts, last
-        )
-    here = device if joblib_is_local() or device == "cpu" else "auto"  # a cluster's GPUs need not be on this machine
-    return Model(record(draft, cost), draft.arrays(), here)
+    dataset = Dataset.of(texts, labels, class_weight=class_weight, **about_rows)
+    if isinstance(class_weight, Mapping):  # as pairs, since the keys of JSON can only be strings
+        class_weight = tuple((c, float(class_weight[c])) for c in dataset.labels.classes if c in class_weight)
+    return fit(dataset, Settings(model, int(seed), class_weight, parse_size(max_size)), n_jobs, device, progress)
 
 
-def _seat(
-    entrants: Sequence[Candidate], task: Task, labels: LabelSet
-) -> tuple[tuple[Preprocessing, ...], Arrays, tuple[Seat, ...], list[Task]]:
-    """The distinct preprocessings, the arrays that members share, and each member's seat and task."""
-    corpus, preprocessings = task.corpus, tuple(dict.fromkeys(entrant.preprocessing for entrant in entrants))
-    shared, cleaned = nest("vocabulary", corpus.vocabulary.arrays()) | {"phrases": common_phrases(corpus)}, []
-    for number, steps in enumerate(preprocessings):
-        arrays = steps.fit(corpus, len(labels.classes))
-        shared |= nest(f"preprocessing{number}", arrays)
-        cleaned.append(replace(task, corpus=steps.restore(arrays, corpus.vocabulary).clean(corpus)))
-    seats, tasks = [], []
-    for number, entrant in enumerate(entrants):
-        place = preprocessings.index(entrant.preprocessing)
-        tasks.append(entrant.own_task(cleaned[place], number))
-        seats.append(Seat(entrant.method.adapt(tasks[-1]), place))
-    return preprocessings, shared, tuple(seats), tasks
+def fit(everything: Dataset, settings: Settings, n_jobs: int | None, device: str, progress: Progress | None) -> Model:
+    labels = everything.labels
+    jury = for_classes(settings.model, len(labels.classes))
+    members = members_of(jury)
 
-
-def _recorded(class_weight: Any, labels: LabelSet) -> Any:
-    """A mapping becomes pairs, as the keys of JSON can only be strings."""
-    if not isinstance(class_weight, Mapping):
-        return class_weight
-    return tuple((label, float(class_weight[label])) for label in labels.classes if label in class_weight)
-
-
-def _summary(
-    draft: Draft, names: list[str], alone: list[float | None], examiner: Examiner, size_cost: float | None
-) -> Summary:
-    ballot = draft.ballot
-    shares = dict(zip(ballot.seated.tolist(), ballot.shares.tolist(), strict=True))
-    members = tuple(
-        MemberSummary(name, alone[n], shares.get(n, 0.0), size_of(draft.members[n]) if n in shares else 0)
-        for n, name in enumerate(names)
-    )
-    rows = examiner.truth.shape[0], len(ballot.verdicts.logits)
-    return Summary(*rows, "micro_f1" if examiner.multilabel else "accuracy", ballot.score, members, size_cost)
-
-
-def _distinct_names(methods: Sequence[Method]) -> list[str]:
-    titles = [method.title for method in methods]
-    counts = Counter(titles)
-    return [
-        f"{title} #{titles[: n + 1].count(title)}" if counts[title] > 1 else title for n, title in enumerate(titles)
+    # Tokenize the rows that are trained on, and give each member its task.
+    dataset = everything.take(everything.rows(Role.CROSS_VALIDATED, Role.TRAINING))
+    dataset = dataset.tokenized(members[0].preprocessing.lowercase, n_jobs)
+    assert dataset.corpus is not None
+    preprocessings = tuple(dict.fromkeys(member.preprocessing for member in members))
+    shared, cleaned = _preprocess(dataset, dataset.corpus, preprocessings)
+    names = [str(label) for label in labels.classes[-labels.outputs :]]
+    task = Task(dataset.corpus, dataset.targets(), settings.seed, device, class_names=names, precut=dataset.precut)
+    members = [
+        with_task(member, replace(task, corpus=cleaned[member.preprocessing]), n) for n, member in enumerate(members)
     ]
+
+    # Fit each member without each fold, to score that fold's rows, and then on all rows.
+    folds = choose_folds(
+        dataset,
+        any(member.method.slow_to_fit for member in members),
+        1 if dataset.precut else jury.folds,
+        settings.seed,
+        any(member.method.shortlists for member in members),
+    )
+    members = fit_members(members, folds.rows, settings.max_size is not None, n_jobs, progress)
+
+    # Learn the vote from those scores, and measure it on them.
+    held_out, at_least_one = folds.held_out, bool(np.diff(dataset.truth.indptr).all())
+    members, calibration = weigh_members(members, held_out, jury, at_least_one)
+    summary = summarize(dataset, members, held_out)
+    summary = (
+        scored(summary, calibration.predictions, held_out, folds.note)
+        if folds.measure
+        else msgspec.structs.replace(summary, note=folds.note)
+    )
+
+    saved = {member.name: SavedMember(member.method, preprocessings.index(member.preprocessing)) for member in members}
+    metadata = Metadata(labels, at_least_one, preprocessings, tuple(saved.values()), settings, summary)
+    if settings.max_size is not None:
+        shared, members, calibration, metadata.summary = fit_within(metadata, shared, members, calibration, folds, jury)
+
+    # Put together the members that kept a share of the vote.
+    voting, arrays = [member for member in members if member.share], shared | calibration.arrays
+    metadata.members = tuple(saved[member.name] for member in voting)
+    for number, member in enumerate(voting):
+        arrays |= nest(f"member{number}", member.arrays)
+    here = device if joblib_is_local() or device == "cpu" else "auto"  # a cluster's GPUs need not be on this machine
+    model = Model(metadata, arrays, here)
+
+    own_rows = everything.rows(Role.VALIDATION)
+    return calibrate(model, everything.take(own_rows), n_jobs) if len(own_rows) else model
+
+
+def calibrate(model: Model, fresh: Dataset, n_jobs: int | None) -> Model:
+    """The same members, with confidence, thresholds and score from rows that they were not trained on."""
+    if (share := share_trained_on(model.arrays, fresh.texts)) > 0.5:
+        raise InputError(
+            f"about {share:.0%} of the rows to validate on were trained on: give rows that the model has not seen"
+        )
+    batches = model.map_batches(lambda corpus: [own for _, own in model.scores(corpus)], fresh.texts, n_jobs)
+    scores = [np.concatenate(parts) for parts in zip(*batches, strict=True)]
+    calibration, solo = (
+        recalibrate(model.vote, scores, fresh),
+        (solo_score(own, fresh.truth, model.labels) for own in scores),
+    )
+    members = tuple(msgspec.structs.replace(m, score=next(solo) if m.weight else None) for m in model.summary.members)
+    summary = scored(
+        msgspec.structs.replace(model.summary, members=members),
+        calibration.predictions,
+        fresh,
+        "rows that were not trained on",
+    )
+    return Model(
+        msgspec.structs.replace(model.metadata, summary=summary), model.arrays | calibration.arrays, model.device
+    )
+
+
+def _preprocess(
+    dataset: Dataset, corpus: Corpus, preprocessings: Sequence[Preprocessing]
+) -> tuple[Arrays, dict[Preprocessing, Corpus]]:
+    """The arrays that belong to no one member, and the corpus as each preprocessing leaves it."""
+    shared, cleaned = nest("vocabulary", corpus.vocabulary.arrays()), {}
+    shared["phrases"] = common_phrases(corpus)[: 0 if dataset.precut else None]
+    shared["fingerprints"] = fingerprints(() if dataset.precut else dataset.texts)
+    for number, steps in enumerate(preprocessings):
+        arrays = steps.fit(corpus, len(dataset.labels.classes))
+        shared |= nest(f"preprocessing{number}", arrays)
+        cleaned[steps] = steps.restore(arrays, corpus.vocabulary).clean(corpus)
+    return shared, cleaned

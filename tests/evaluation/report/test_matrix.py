@@ -1,18 +1,20 @@
 from collections import Counter
 
 import numpy as np
+import pytest
 
 from textjury.evaluation.metrics import Evaluation
 from textjury.evaluation.report.matrix import MOST_CLASSES, Matrix
-from textjury.model.predictions import Rule, Verdicts
 
 
-def matrix_of(truth, chosen, classes):
-    verdicts = Verdicts(np.eye(classes)[chosen], np.ones(len(truth), bool), Rule())
-    return Matrix.of(Evaluation(verdicts, np.array(truth), range(classes)))
+@pytest.fixture
+def matrix_of(predicted, table):
+    return lambda truth, chosen, classes: Matrix.of(
+        Evaluation(predicted(np.eye(classes)[chosen]), table(truth, classes))
+    )
 
 
-def test_cells_count_the_answers_and_confused_classes_are_neighbours():
+def test_cells_count_the_answers_and_confused_classes_are_neighbours(matrix_of):
     truth, chosen = [*range(30), *range(15)], [*range(30), *range(15, 30)]
     matrix = matrix_of(truth, chosen, 30)
     counts = {(matrix.names[cell.row], matrix.names[cell.column]): cell.texts for cell in matrix.cells}
@@ -20,7 +22,7 @@ def test_cells_count_the_answers_and_confused_classes_are_neighbours():
     assert max(abs(cell.row - cell.column) for cell in matrix.cells) == 1
 
 
-def test_of_very_many_classes_the_most_confused_are_kept():
+def test_of_very_many_classes_the_most_confused_are_kept(matrix_of):
     matrix = matrix_of([*range(2000), 1999, 1999], [*range(2000), 1500, 1500], 2000)
     assert len(matrix.names) == MOST_CLASSES == 2000 - matrix.left_out
     assert {1500, 1999} <= set(matrix.names)

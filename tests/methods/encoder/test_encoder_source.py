@@ -37,7 +37,7 @@ def train(name, sentences):
 
 def test_a_hub_model_is_pinned_to_its_commit(hub, sentences, tmp_path, monkeypatch):
     classifier = train("owner/tiny", sentences)
-    assert classifier.model_.record.seats[0].method.revision == COMMIT
+    assert classifier.model_.methods[0].revision == COMMIT
     (tmp_path / "owner" / "tiny").mkdir(parents=True)  # a folder of the same name must not take its place
     monkeypatch.chdir(tmp_path)
     hub.clear()

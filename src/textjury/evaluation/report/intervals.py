@@ -1,42 +1,22 @@
 """How far the headline figures might move on another sample of as many texts (95% intervals)."""
 
-from typing import NamedTuple
-
 import numpy as np
+import scipy.sparse
 
-from textjury.evaluation.metrics import ClassScores, Evaluation, Reliability
+from textjury.evaluation.metrics import Evaluation, Reliability
+from textjury.training.scores import ClassScores, Estimate, Z, wilson
 
-_Z = 1.96
 _RESAMPLES = 300
 _MOST_BLOCKS = 2_000  # larger samples are redrawn in blocks of rows, so that the cost stays flat
 
 
-class Estimate(NamedTuple):
-    value: float
-    low: float
-    high: float
-
-
-def wilson(share: float, trials: float) -> Estimate:
-    """Wilson's interval, which stays wide when a few trials all succeed."""
-    pull = _Z**2 / trials
-    middle, reach = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return Estimate(share, max((middle - reach) / (1 + pull), 0), min((middle + reach) / (1 + pull), 1))
-
-
 def f1_estimates(evaluation: Evaluation) -> dict[str, Estimate]:
     """`micro_f1` and `macro_f1`: Wilson's interval, for as many trials as would give the bootstrap's variance."""
-    import scipy.sparse
-
-    rows, classes = len(evaluation.truth), len(evaluation.names)
+    rows = len(evaluation.right)
     random, count = np.random.default_rng(0), min(rows, _MOST_BLOCKS)
     blocks = scipy.sparse.csr_array((np.ones(rows), (random.permutation(rows) % count, np.arange(rows))))
 
-    def marks(answers: np.ndarray) -> scipy.sparse.csr_array:
-        places = answers.nonzero() if evaluation.multilabel else (np.arange(rows), answers)
-        return scipy.sparse.csr_array((np.ones(len(places[0])), places), (rows, classes))
-
-    truth, chosen = marks(evaluation.truth), marks(evaluation.chosen)
+    truth, chosen = evaluation.truth, evaluation.answers
     draws = random.multinomial(count, np.full(count, 1 / count), _RESAMPLES)
     resamples = list(map(ClassScores, *(draws @ (blocks @ table) for table in (truth * chosen, truth, chosen))))
 
@@ -50,5 +30,5 @@ def f1_estimates(evaluation: Evaluation) -> dict[str, Estimate]:
 def calibration_estimate(reliability: Reliability) -> Estimate:
     """A normal interval, from the chance variation of each bin's share of right answers."""
     counts, observed = reliability.counts, (reliability.observed * reliability.counts + 1) / (reliability.counts + 2)
-    reach = _Z * np.sqrt(counts @ (observed * (1 - observed))) / max(counts.sum(), 1)
+    reach = Z * np.sqrt(counts @ (observed * (1 - observed))) / max(counts.sum(), 1)
     return Estimate(reliability.error, max(reliability.error - reach, 0), min(reliability.error + reach, 1))

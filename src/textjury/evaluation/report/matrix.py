@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textjury.evaluation.metrics import Evaluation, confusions
+from textjury.evaluation.metrics import Evaluation
 from textjury.model.labels import Label
 
 MOST_CLASSES = 80  # past this, only the classes of the commonest confusions are drawn
@@ -29,7 +29,7 @@ class Matrix:
 
     @classmethod
     def of(cls, evaluation: Evaluation) -> "Matrix":
-        scores, pairs = evaluation.scores, confusions(evaluation.truth, evaluation.chosen)
+        scores, pairs = evaluation.scores, evaluation.confusions
         present = np.flatnonzero(scores.present)
         shown = np.sort(list(dict.fromkeys([*pairs[:, :2].ravel().tolist(), *present.tolist()]))[:MOST_CLASSES])
         shown = shown.astype(np.int64)

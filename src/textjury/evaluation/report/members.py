@@ -1,14 +1,15 @@
 """What each member of a jury adds on the test rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from textjury.evaluation.metrics import ClassScores, Evaluation
+from textjury.evaluation.metrics import Evaluation
 from textjury.model.metadata import MemberSummary
 from textjury.model.model import Model
-from textjury.model.predictions import Verdicts
+from textjury.model.predictions import Predictions
+from textjury.training.scores import ClassScores, solo_score
 
 _MOST_ROWS = 20_000
 _MOST_CELLS = 20_000_000  # rows x classes
@@ -31,33 +32,24 @@ class Parts:
 
     @classmethod
     def of(cls, model: Model, texts: Sequence[str], evaluation: Evaluation) -> "Parts":
-        most = min(_MOST_ROWS, _MOST_CELLS // len(model.classes))
+        most = _MOST_ROWS if model.shortlists else min(_MOST_ROWS, _MOST_CELLS // len(model.classes))
         rows = np.sort(np.random.default_rng(0).permutation(len(texts))[:most])
-        whole, truth = evaluation.verdicts, evaluation.truth[rows]
-        jury = Verdicts(whole.logits[rows], whole.known[rows], whole.rule)
+        truth, scores = evaluation.truth[rows], list(model.scores(model.encode([texts[row] for row in rows.tolist()])))
+        logits, numbers = model.vote.logits(scores)
 
-        def score(chosen: np.ndarray) -> float:
-            chosen = np.pad(chosen, [(0, 0), (0, len(evaluation.unseen))]) if model.multilabel else chosen
-            return ClassScores.of(truth, chosen, len(evaluation.names)).micro_f1
+        def score(logits: np.ndarray) -> float:
+            return ClassScores.of(Predictions(logits, evaluation.predictions.rule, numbers), truth).micro_f1
 
-        def alone(scores: np.ndarray) -> np.ndarray:
-            if not model.multilabel:
-                return replace(jury, logits=scores).chosen
-            # A member has no thresholds of its own, so it gives as many labels as the rows have.
-            return scores > np.quantile(scores, max(1 - truth.sum() / scores.size, 0))
-
-        corpus = model.encode([texts[row] for row in rows.tolist()])
-        seats, parts = zip(model.weights, model.panel.scores(corpus), strict=True), []
+        voters, parts = iter(scores), []
         for summary in model.summary.members:
-            if not summary.weight or (seat := next(seats, None)) is None:
+            if not summary.weight or (voter := next(voters, None)) is None:
                 parts.append(Part(summary))
                 continue
-            weight, scores = seat
-            without = None
-            if len(model.weights) > 1:
-                rest = jury.logits - weight * scores
+            (number, own), without = voter, None
+            if len(scores) > 1:
+                rest = logits - model.vote.weights[number] * own
                 if model.multilabel:  # the thresholds expect the whole jury's level and spread
-                    rest = (rest - rest.mean()) / max(1 - summary.weight, 1e-6) + jury.logits.mean()
-                without = score(replace(jury, logits=rest).chosen)
-            parts.append(Part(summary, score(alone(scores)), without))
-        return cls(parts, score(jury.chosen), len(rows))
+                    rest = (rest - rest.mean()) / np.float32(max(1 - summary.weight, 1e-6)) + logits.mean()
+                without = score(rest)
+            parts.append(Part(summary, solo_score(own, truth, model.labels), without))
+        return cls(parts, score(logits), len(rows))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse
 
 from textjury.evaluation.highlight import Piece, pieces
 from textjury.evaluation.metrics import Evaluation
@@ -26,25 +27,26 @@ class Mistake:
 
 
 def worst_mistakes(model: Model, texts: Sequence[str], evaluation: Evaluation) -> list[Mistake]:
-    rows, names = np.flatnonzero(~evaluation.right), evaluation.names
-    truth, chosen = evaluation.truth[rows], evaluation.chosen[rows]
+    rows, predictions = np.flatnonzero(~evaluation.right), evaluation.predictions
+    sureness, numbers = predictions.confidence[rows], predictions.weakest[rows]
     if model.multilabel:
-        known, probabilities = len(model.classes), evaluation.verdicts.probabilities[rows]
         # A label that was wrongly given has evidence to show, so it comes before any that was missed.
-        extra, missed = (chosen & ~truth)[:, :known], (truth & ~chosen)[:, :known]
-        faults = np.select([extra, missed], [probabilities, -probabilities], -2)
-        sureness, numbers = faults.max(axis=1), faults.argmax(axis=1)
-        numbers = np.where(sureness > -2, numbers, probabilities.argmax(axis=1))  # only unseen labels were missed
-    else:
-        sureness, numbers = evaluation.verdicts.confidence[rows], chosen
+        true, chosen, probabilities = (
+            evaluation.true_columns[rows],
+            predictions.chosen[rows],
+            predictions.probabilities[rows],
+        )
+        faults = np.select([chosen & ~true, true & ~chosen], [probabilities, -probabilities], probabilities - 3)
+        sureness, columns = faults.max(axis=1, initial=-3), faults.argmax(axis=1)
+        numbers = columns if predictions.numbers is None else predictions.numbers[rows, columns]
 
-    def named(answer: np.ndarray) -> list[Label]:
-        return [names[number] for number in (np.flatnonzero(answer) if model.multilabel else [answer])]
+    def named(table: scipy.sparse.csr_array, row: int) -> list[Label]:
+        return [evaluation.names[number] for number in table[[row]].indices]
 
     found = []
     for place in np.argsort(-sureness, kind="stable")[:_MOST_MISTAKES]:
         row = int(rows[place])
         why = explain(model, texts[row], model.classes[numbers[place]], _MOST_SPANS)
-        marked = pieces(texts[row], why.spans)
-        found.append(Mistake(row, named(truth[place]), named(chosen[place]), why.label, why.probability, marked))
+        labels, answers = named(evaluation.truth, row), named(evaluation.answers, row)
+        found.append(Mistake(row, labels, answers, why.label, why.probability, pieces(texts[row], why.spans)))
     return found

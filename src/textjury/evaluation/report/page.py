@@ -10,13 +10,13 @@ import numpy as np
 
 from textjury.classifier import TextClassifier
 from textjury.evaluation.metrics import Evaluation
-from textjury.evaluation.report.intervals import calibration_estimate, f1_estimates, wilson
+from textjury.evaluation.report.intervals import calibration_estimate, f1_estimates
 from textjury.evaluation.report.matrix import Matrix
 from textjury.evaluation.report.members import Parts
 from textjury.evaluation.report.mistakes import worst_mistakes
-from textjury.model.inputs import as_texts, match_labels
+from textjury.model.inputs import as_texts
 from textjury.model.model import Model
-from textjury.runtime.errors import InputError
+from textjury.training.scores import wilson
 
 _USUAL_PRECISIONS = (0.9, 0.95, 0.99)
 _CURVE_POINTS = 200
@@ -34,9 +34,9 @@ def render(
     """`row_numbers` are what the page calls the rows. `precision` joins the usual levels of abstention."""
     import jinja2
 
-    verdicts, bins, rows = evaluation.verdicts, evaluation.reliability, len(texts)
+    bins, rows = evaluation.reliability, len(texts)
     levels = [
-        {"asked": asked} | evaluation.abstention(model.trusted(verdicts, asked))
+        {"asked": asked} | evaluation.abstention(model.rule(asked))
         for asked in sorted({*_USUAL_PRECISIONS, precision or _USUAL_PRECISIONS[0]})
     ]
     curve = _precision_curve(evaluation)
@@ -73,8 +73,8 @@ def render(
 
 def _precision_curve(evaluation: Evaluation) -> list[tuple[float, float]]:
     """(coverage, precision) as less and less confident answers are let through."""
-    verdicts, rows = evaluation.verdicts, len(evaluation.truth)
-    order = np.lexsort((-verdicts.confidence, ~verdicts.known))
+    predictions, rows = evaluation.predictions, len(evaluation.right)
+    order = np.lexsort((-predictions.confidence, predictions.unfamiliar))
     answered = np.unique(np.ceil(np.linspace(0.01, 1, _CURVE_POINTS) * rows).astype(np.int64))
     right = np.cumsum(evaluation.sound[order])[answered - 1]
     return list(zip((answered / rows).tolist(), (right / answered).tolist(), strict=True))
@@ -83,11 +83,4 @@ def _precision_curve(evaluation: Evaluation) -> list[tuple[float, float]]:
 def report(classifier: TextClassifier, texts: Any, labels: Any, *, title: str = "Evaluation") -> str:
     """The HTML page of `evaluate --report`, for labelled texts that the classifier was not trained on."""
     model, texts = classifier._fitted, as_texts(texts)
-    truth, unseen = match_labels(labels, model.labels)
-    truth = truth.toarray() > 0 if model.multilabel else truth.indices
-    if len(texts) != len(truth) or not texts:
-        raise InputError(f"there are {len(texts):,} texts and {len(truth):,} labels: give some, and one for each text")
-    evaluation = Evaluation(model.judge(texts, classifier.n_jobs), truth, model.classes, unseen)
-    if unseen and not evaluation.scores.support[: len(model.classes)].any():
-        raise InputError(f"the model knows none of these labels: its own are like {model.classes[0]!r}")
-    return render(model, texts, evaluation, title=title)
+    return render(model, texts, Evaluation.of(model, texts, labels, classifier.n_jobs), title=title)

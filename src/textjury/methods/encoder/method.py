@@ -16,7 +16,9 @@ from textjury.text.vocabulary import Vocabulary
 class Encoder(EncoderSettings, frozen=True, tag="encoder"):
     """A pretrained transformer with its top layers tuned, under a linear head. Options left at None follow the data."""
 
-    slow: ClassVar[bool] = True
+    parallel: ClassVar[bool] = True
+    slow_to_fit: ClassVar[bool] = True
+    slow_to_score: ClassVar[bool] = True
     prior: ClassVar[float] = 4.0
 
     def adapt(self, task: Task) -> Self:

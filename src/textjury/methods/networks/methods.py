@@ -30,7 +30,9 @@ def _bayes_start(given: float | None, task: Task) -> float:
 
 
 class Neural(TrainerSettings, frozen=True, kw_only=True):
-    slow: ClassVar[bool] = True
+    parallel: ClassVar[bool] = True
+    slow_to_fit: ClassVar[bool] = True
+    slow_to_score: ClassVar[bool] = True
 
     def network(self, words: int, outputs: int) -> "Network":
         raise NotImplementedError

@@ -26,14 +26,15 @@ class RegionCNN(RegionSettings, frozen=True, kw_only=True):
         return (len(task.corpus.tokens) * 1.5 + per_text) * filters * self.recipe(task).epochs * 1e-10
 
     def learner(self, task: Task) -> Learner:
+        settings = replace(self, stride=self.layers[0].region, padding=0) if task.precut else self
         if task.device.startswith("cuda"):
             require("torch", extra="torch", feature="A GPU")
             from textjury.methods.region_cnn.gpu.learner import RegionTrainer
 
-            return RegionTrainer(self, task)
+            return RegionTrainer(settings, task)
         from textjury.methods.region_cnn.learner import RegionLearner  # prediction does without it
 
-        return RegionLearner(self, task)
+        return RegionLearner(settings, task)
 
     def member(self, arrays: Arrays, vocabulary: Vocabulary, outputs: int) -> Member:
         return RegionMember(self.layers, self.normalize, self.ngram_branch, arrays, vocabulary, outputs)

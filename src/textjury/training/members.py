@@ -1,0 +1,115 @@
+"""A jury's members in training, from their specifications to their fitted arrays."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from textjury.methods.base import Task
+from textjury.methods.catalog import AnyMethod
+from textjury.runtime.arrays import Arrays
+from textjury.runtime.errors import InputError
+from textjury.runtime.tasks import Progress, run_tasks
+from textjury.spec.jury import Jury
+from textjury.spec.presets import resolve
+from textjury.text.preprocessing import Preprocessing
+
+
+@dataclass(frozen=True)
+class JuryMember:
+    """One member. Each step of training fills in more of it."""
+
+    method: AnyMethod
+    preprocessing: Preprocessing
+    bagging: bool
+    prior: float  # its share of the vote, until held-out rows say otherwise
+    name: str = ""
+    task: Task | None = None
+    arrays: Arrays = field(default_factory=dict)
+    scores: np.ndarray = field(default_factory=lambda: np.empty(0))  # of the held-out rows, from fits without them
+    trial_arrays: Arrays = field(default_factory=dict)  # fitted without the last fold; kept only on request
+    share: float = 1.0  # of the vote; 0 once it is left out
+
+
+def members_of(jury: Jury) -> list[JuryMember]:
+    """The members of inner juries too, each with a name of its own."""
+    members = list(_flatten(jury, Preprocessing(), False, 1))
+    if len({member.preprocessing.lowercase for member in members}) > 1:
+        raise InputError("texts are tokenized once for a whole jury, so its members must agree on `lowercase`")
+    if len(members) > 1 and (alone := [member.method.name for member in members if member.method.shortlists]):
+        raise InputError(f"{alone[0]} scores only a short list of labels, so it cannot share a jury")
+    titles = [member.method.title for member in members]
+    counts = Counter(titles)
+    return [
+        replace(member, name=f"{title} #{titles[: n + 1].count(title)}" if counts[title] > 1 else title)
+        for n, (member, title) in enumerate(zip(members, titles, strict=True))
+    ]
+
+
+def _flatten(jury: Jury, preprocessing: Preprocessing, bagging: bool, prior: float) -> Iterator[JuryMember]:
+    preprocessing, bagging = jury.preprocessing or preprocessing, jury.bagging or bagging
+    for member in map(resolve, jury.members):
+        if isinstance(member, Jury):
+            yield from _flatten(member, preprocessing, bagging, prior / len(member.members))
+        else:
+            yield JuryMember(member, preprocessing, bagging, prior * (member.prior if jury.vote == "learned" else 1))
+
+
+def with_task(member: JuryMember, task: Task, number: int) -> JuryMember:
+    """The member with its own seed and bootstrap sample, and with the options that it left to the data."""
+    random = np.random.default_rng([task.seed, number])
+    task = replace(task, seed=int(random.integers(2**31)))
+    if member.bagging:
+        rows = len(task.corpus)
+        draws = np.bincount(random.integers(rows, size=rows), minlength=rows).astype(np.float32)
+        task = replace(task, targets=replace(task.targets, weights=task.targets.weights * draws))
+    return replace(member, method=member.method.adapt(task), task=task)
+
+
+def fit_members(
+    members: Sequence[JuryMember],
+    folds: Sequence[np.ndarray],
+    keep_trials: bool,
+    n_jobs: int | None,
+    progress: Progress | None,
+) -> list[JuryMember]:
+    """Each member, fitted once without each fold and then on all rows. The longest start first."""
+    queue = sorted(members, key=lambda member: -member.method.cost(member.task) if member.task else 0)
+    results = {}
+    for parallel in (False, True):
+        turn = [member for member in queue if member.method.parallel == parallel]
+        fitted = run_tasks(
+            [partial(_fit, member, folds, keep_trials) for member in turn], n_jobs, progress, in_turn=parallel
+        )
+        results.update(zip((member.name for member in turn), fitted, strict=True))
+    return [replace(results[member.name], task=member.task) for member in members]
+
+
+def _fit(
+    member: JuryMember, folds: Sequence[np.ndarray], keep_trial: bool, threads: int, progress: Progress
+) -> JuryMember:
+    assert member.task
+    finished, latest = 0, 0.0
+
+    def report(fraction: float, note: str = "") -> None:
+        nonlocal finished, latest
+        finished, latest = finished + (fraction < latest), fraction  # a fall means that a new fit has begun
+        progress(member.name, min((finished + fraction) / (len(folds) + 1), 1), note)
+
+    learner = member.method.learner(replace(member.task, threads=threads, report=report))
+    rows = np.flatnonzero(member.task.targets.weights)
+    if folds:
+        splits = [(np.setdiff1d(rows, held_out, assume_unique=True), held_out) for held_out in folds]
+        # A bootstrap sample of a handful of rows can lie wholly in one fold.
+        scores = learner.validate([(kept if len(kept) else rows, held_out) for kept, held_out in splits])
+        trial = learner.arrays() if keep_trial else {}
+        learner.refit(rows)
+    else:
+        scores, trial = learner.fit(rows, rows[:0]), {}
+    arrays = learner.arrays()
+    if not all(np.isfinite(array).all() for array in [scores, *arrays.values()] if array.dtype.kind == "f"):
+        raise InputError(f"training {member.method.name} diverged: lower its learning rate")
+    progress(member.name, 1, "")
+    return replace(member, arrays=arrays, scores=scores, trial_arrays=trial, task=None)  # no corpus travels back
