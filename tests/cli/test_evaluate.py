@@ -24,7 +24,7 @@ def test_unseen_labels_are_named_and_stay_text(cli, model):
 
 
 def test_a_column_of_other_labels_is_refused(cli, model, held_out):
-    assert "knows none of the labels in 'id'" in cli("evaluate", model, held_out, "--label", "id", status=1).err
+    assert "knows none of these labels" in cli("evaluate", model, held_out, "--label", "id", status=1).err
 
 
 def test_integer_labels_match_their_spelling_in_a_csv_file(cli, tickets):

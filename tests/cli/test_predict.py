@@ -2,6 +2,7 @@ import io
 import json
 import os
 import pty
+import re
 import signal
 from pathlib import Path
 
@@ -21,14 +22,12 @@ def test_rows_are_kept_and_answered_as_the_library_does(cli, model):
     result = cli("predict", model, "new.csv", "-k", 2)
     output = table(result.out)
     assert output[:, :4].equals(table(content))
-    assert set(output.row(1)[4:]) == {None}
-    output = output[[0, 2]]
     jury = storage.load(model)
-    predictions = jury.predict(["Invoice\nwrong, again", "where is my parcel"])
+    predictions = jury.predict(["Invoice\nwrong, again", "", "where is my parcel"])
     assert output["predicted_label"].to_list() == [jury.classes[number] for number in predictions.chosen]
     assert output["probability_2"].cast(float).to_list() == pytest.approx(predictions.confidence, abs=1e-6)
     assert output["top2_label"].to_list() == [jury.classes[number] for number in predictions.top(2)[0][:, 1]]
-    assert "1 row without text" in result.err
+    assert "unlike the training texts: 1 of 3 rows" in result.err
 
 
 def test_abstention_leaves_the_label_empty(cli, model):
@@ -37,6 +36,16 @@ def test_abstention_leaves_the_label_empty(cli, model):
     assert table(result.out).select("predicted_label", "abstained").rows() == [("billing", "false"), (None, "true")]
     assert "coverage 50.0%" in result.err
     cli("predict", model, "new.txt", "--precision", 95, status=2)
+
+
+def test_scores_and_thresholds(cli, model, held_out):
+    output = table(cli("predict", model, held_out, "--scores", "--threshold", "billing=0.05").out)
+    scores = output.select(pl.col("^score_.*$").cast(float))
+    assert scores.columns == [f"score_{label}" for label in storage.load(model).classes]
+    assert scores.sum_horizontal().to_list() == pytest.approx([1] * len(output))
+    assert (output["predicted_label"] == "billing").to_list() == (scores["score_billing"] >= 0.05).to_list()
+    assert "written like" in cli("predict", model, held_out, "--recall", "billing", status=1).err
+    assert "too few held-out rows" in cli("predict", model, held_out, "--recall", "billing=0.999", status=1).err
 
 
 def test_a_file_without_rows_gives_a_header(cli, model, tagged):
@@ -54,7 +63,7 @@ def test_several_labels_are_lists_or_joined_as_in_training(cli, tagged):
 def test_a_pipe_is_read_and_nothing_heavy_is_imported(spawn, model):
     out, err = spawn("predict", model, python=["-X", "importtime"]).communicate(b"I was charged twice, again\n")
     assert table(out.decode())["text", "predicted_label"].rows() == [("I was charged twice, again", "billing")]
-    assert b"polars" in err and b"sklearn" not in err and b"torch" not in err
+    assert b"polars" in err and not re.search(rb"\| +(sklearn|torch|scipy.sparse)\n", err)
 
 
 def test_control_characters_do_not_reach_a_terminal(spawn, model):
@@ -68,7 +77,7 @@ def test_control_characters_do_not_reach_a_terminal(spawn, model):
 def test_a_closed_pipe_is_quiet(spawn, model):
     process = spawn("predict", model)
     process.stdout.close()
-    assert process.communicate(b"my card\n")[1] == b""
+    assert process.communicate(b"my card\n")[1].partition(b"Unfamiliar")[0] == b"" and process.returncode == 1
 
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])

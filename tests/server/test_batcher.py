@@ -6,6 +6,7 @@ import pytest
 
 from textjury.server.app import App
 from textjury.server.batcher import Batcher
+from textjury.server.schema import Options
 from textjury.server.served import ServedModel
 from textjury.server.settings import Settings
 
@@ -15,7 +16,7 @@ def test_requests_that_share_a_call_get_their_own_answers(models, slow):
     served, calls = ServedModel(models.plain), []
     alone = served.predict
     served.model.slow, served.predict = slow, lambda *arguments: calls.append(arguments) or alone(*arguments)
-    requests = [(models.texts[n : n + n % 3], n % 2, None) for n in range(200)]
+    requests = [(models.texts[n : n + n % 3], Options(n % 2)) for n in range(200)]
 
     async def ask():
         batcher = Batcher(served, threads=2)

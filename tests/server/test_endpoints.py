@@ -20,13 +20,24 @@ def test_predictions_are_the_librarys(client_of, models, kind, count):
     plain = client.post("/predict", json={"texts": texts}).json()["predictions"]
     assert [one["label"] for one in plain] == list(library.predict(texts))
     assert [one["probability"] for one in plain] == library.model_.predict(texts).confidence.tolist()
-    assert {tuple(one) for one in plain} == {("label", "probability")}
+    assert {tuple(one) for one in plain} == {("label", "probability", "unfamiliar")}
+    assert [one["unfamiliar"] for one in plain[-2:]] == [True, True] and not plain[0]["unfamiliar"]
 
     full = client.post("/predict", json={"texts": texts, "top_k": 2, "precision": 0.7}).json()["predictions"]
     assert [one["label"] for one in full] == library.predict_or_abstain(texts, 0.7)
     assert [one["abstained"] for one in full] == [one["label"] is None for one in full]
     assert full[-1]["abstained"]
     assert [[tuple(rival.values()) for rival in one["top"]] for one in full] == library.predict_top(texts, 2)
+
+
+def test_thresholds_are_the_librarys(client_of, models):
+    library, client = textjury.load(models.plain), client_of()
+    label = library.classes_[0]
+    for asked in ({"thresholds": {label: 1.0}}, {"recall": {label: 0.2}}):
+        answers = client.post("/predict", json={"texts": models.texts, **asked}).json()["predictions"]
+        labels = [one["label"] for one in answers]
+        assert labels == list(library.predict(models.texts, **asked)) != list(library.predict(models.texts))
+    assert client.post("/predict", json={"text": "a", "thresholds": {"no such": 0.5}}).status_code == 422
 
 
 def test_one_text_no_text_and_any_content_type(client_of):
@@ -133,5 +144,12 @@ def test_the_openapi_schema_covers_every_route(client_of):
     assert [path for path, operation in operations.items() if "security" not in operation] == ["/health"]
     schemas = document["components"]["schemas"]
     taken = operations["/predict"]["requestBody"]["content"]["application/json"]["schema"]["$ref"]
-    assert set(schemas[taken.rpartition("/")[2]]["properties"]) == {"text", "texts", "top_k", "precision"}
-    assert schemas["Prediction"]["required"] == ["label", "probability"]
+    assert set(schemas[taken.rpartition("/")[2]]["properties"]) == {
+        "text",
+        "texts",
+        "top_k",
+        "precision",
+        "thresholds",
+        "recall",
+    }
+    assert schemas["Prediction"]["required"] == ["label", "probability", "unfamiliar"]

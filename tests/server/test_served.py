@@ -4,7 +4,7 @@ import sys
 _SCRIPT = """
 import gc, pathlib, sys
 from numba.core.dispatcher import Dispatcher
-from textjury.server.served import ServedModel, explain
+from textjury.server.served import Options, ServedModel, explain
 import textjury.server.worker
 
 def kernels():
@@ -14,7 +14,7 @@ served = ServedModel(pathlib.Path(sys.argv[1]))
 warm = kernels()
 texts = ["I was charged twice for my invoice", "", "qqq", "Ünï çø\\u0301de ไทย ﬃ", "refund please " * 5000]
 for some in [[], texts * 30, *([text] for text in texts)]:
-    served.predict(some, 3, 0.9)
+    served.predict(some, Options(3, 0.9))
 for text in texts:
     explain(served.model, text)
 assert warm and kernels() == warm, kernels() - warm

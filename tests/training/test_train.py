@@ -92,11 +92,11 @@ def test_duplicates_do_not_inflate_the_validation_score(topics):
     assert train(texts + [text.upper() + "!" for text in texts] * 3, labels * 4).summary.score < 0.65
 
 
-def test_folds_spread_each_class_and_keep_a_lone_row_for_training():
+def test_folds_spread_each_class_and_hold_out_a_lone_row_too():
     labels = ["a"] * 20 + ["b"] * 5 + ["c"]
     folds = assign_folds(Dataset.of(["text"] * 26, labels), np.arange(26), 5, seed=0)
     assert np.bincount(folds[:20]).tolist() == [4] * 5
-    assert sorted(folds[20:]) == [-1, 0, 1, 2, 3, 4]
+    assert sorted(folds[20:25]) == [0, 1, 2, 3, 4] and folds[25] >= 0
 
 
 def test_a_useless_member_loses_its_say(topics):

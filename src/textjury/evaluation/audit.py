@@ -54,7 +54,13 @@ def audit(
     held_out = cross_validation_folds(dataset, folds, random_state)
     assert dataset.corpus is not None
     read = partial(_suspects, dataset.truth, *_tally(dataset, duplicate_groups(dataset.corpus)))
-    options = {"name": "audit", "seed": random_state, "n_jobs": n_jobs, "device": device, "progress": progress}
+    options: dict[str, Any] = {
+        "name": "audit",
+        "seed": random_state,
+        "n_jobs": n_jobs,
+        "device": device,
+        "progress": progress,
+    }
     judged = cross_validate(dataset, held_out, model, read, **options)
     found = chain.from_iterable(batch for fold in judged for batch in fold.results)
     return sorted(found, key=lambda suspect: (-suspect.score, suspect.row))

@@ -66,7 +66,13 @@ def compare(
         held_out = [dataset.rows(Role.VALIDATION)]
     else:
         held_out = cross_validation_folds(dataset, folds, random_state)[: None if times is None else 1]
-    options = {"measure": True, "seed": random_state, "n_jobs": n_jobs, "device": device, "progress": progress}
+    options: dict[str, Any] = {
+        "measure": True,
+        "seed": random_state,
+        "n_jobs": n_jobs,
+        "device": device,
+        "progress": progress,
+    }
     run = partial(cross_validate, dataset, held_out, read=partial(_counts, dataset.truth), **options)
     trials = [_trial(name, model, run(model, name=name), dataset.labels.multilabel) for name, model in named.items()]
     return sorted(trials, key=lambda trial: -trial.score)

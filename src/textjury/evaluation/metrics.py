@@ -102,7 +102,7 @@ class Evaluation:
         predictions = replace(
             self.predictions, rule=replace(self.predictions.rule, confidence_needed=rule.confidence_needed)
         )
-        answered = np.logical_not(predictions.abstained)
+        answered = np.equal(np.asarray(predictions.abstained), False)
         precision = float(self.sound[answered].mean()) if answered.any() else None
         return {"precision": precision, "coverage": float(answered.mean())}
 

@@ -78,7 +78,10 @@ class _Likelihood:
         self._weights = targets.weights[rows, None]
         # Platt's correction: n right answers in a row do not prove certainty.
         doubt = np.float32(1 / (len(rows) + 2))
-        self._truth = targets.dense(rows) * (1 - doubt - doubt / targets.outputs * (not targets.softmax))
+        truth = targets.dense(rows)
+        if targets.softmax:  # a row of a class that the members never met is best served by no confidence at all
+            truth[~truth.any(axis=1)] = 1 / targets.outputs
+        self._truth = truth * (1 - doubt - doubt / targets.outputs * (not targets.softmax))
         self._truth += doubt / targets.outputs
 
     def maximize(

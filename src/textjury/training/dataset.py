@@ -31,7 +31,7 @@ class Dataset:
     texts: Sequence[str]
     labels: LabelSet
     # [rows, classes]: 1 for each label or, for soft targets, its probability. Validation rows may have labels that are
-    # no class, which share one more column.
+    # no class, which have further columns.
     truth: scipy.sparse.csr_array
     roles: np.ndarray
     weights: np.ndarray  # float32: how much a row counts to the members. Zero leaves it out.
@@ -57,14 +57,15 @@ class Dataset:
         """From whatever `TextClassifier.fit` takes."""
         texts = as_texts(texts)
         label_set, truth = labels_for(texts, labels)
-        weights = (row_weights(label_set, truth, class_weight, sample_weight, for_vote=vote) for vote in (False, True))
+        weights = row_weights(label_set, truth, class_weight, sample_weight)
+        vote_weights = row_weights(label_set, truth, class_weight, sample_weight, for_vote=True)
         roles = np.full(len(texts), Role.CROSS_VALIDATED, np.int8)
-        numbered = _numbered(groups, "groups", len(texts)), _numbered(times, "times", len(texts))
-        dataset = cls(texts, label_set, truth, roles, *weights, *numbered)
+        groups, times = _numbered(groups, "groups", len(texts)), _numbered(times, "times", len(texts))
+        dataset = cls(texts, label_set, truth, roles, weights, vote_weights, groups, times)
         if validation is not None:
             if not isinstance(validation, tuple | list) or len(validation) != 2:
                 raise InputError("validation must be a pair: (texts, labels)")
-            dataset += cls.for_validation(*validation, label_set)
+            dataset += cls.for_validation(validation[0], validation[1], label_set)
         if unlabelled is not None:
             texts = as_texts(unlabelled)
             dataset += cls._plain(

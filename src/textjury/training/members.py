@@ -77,7 +77,7 @@ def fit_members(
 ) -> list[JuryMember]:
     """Each member, fitted once without each fold and then on all rows. The longest start first."""
     queue = sorted(members, key=lambda member: -member.method.cost(member.task) if member.task else 0)
-    results = {}
+    results = dict[str, JuryMember]()
     for parallel in (False, True):
         turn = [member for member in queue if member.method.parallel == parallel]
         fitted = run_tasks(

@@ -9,6 +9,7 @@ from textjury.model.metadata import ClassSummary, MemberSummary, Summary
 from textjury.model.predictions import Predictions
 from textjury.runtime.arrays import size_of
 from textjury.training.dataset import Dataset
+from textjury.training.folds import Folds
 from textjury.training.members import JuryMember
 from textjury.training.scores import ClassScores, effective_trials, solo_score, wilson
 
@@ -16,8 +17,9 @@ _UNEVEN = 3  # the commonest class has more than so many times the rows of a rar
 _MOST_RARE_CLASSES = 5
 
 
-def summarize(dataset: Dataset, members: Sequence[JuryMember], held_out: Dataset) -> Summary:
+def summarize(dataset: Dataset, members: Sequence[JuryMember], folds: Folds) -> Summary:
     """The summary of training, as yet without a score."""
+    held_out = folds.held_out
     return Summary(
         len(dataset),
         len(held_out),
@@ -32,6 +34,7 @@ def summarize(dataset: Dataset, members: Sequence[JuryMember], held_out: Dataset
             )
             for member in members
         ),
+        note=folds.note,
     )
 
 

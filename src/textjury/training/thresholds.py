@@ -41,7 +41,9 @@ def precision_curves(predictions: Predictions, truth: scipy.sparse.csr_array) ->
     confidence, right, owners = predictions.confidence.astype(np.float32), predictions.right(truth), predictions.weakest
     curves = [_precision_curve(ALL_CLASSES, confidence, right, _POINTS)]
     for number in np.flatnonzero(np.bincount(owners[~right & (owners >= 0)]) >= _FEWEST_MISTAKES):
-        curves.append(_precision_curve(number, confidence[owners == number], right[owners == number], _CLASS_POINTS))
+        curves.append(
+            _precision_curve(int(number), confidence[owners == number], right[owners == number], _CLASS_POINTS)
+        )
     return np.concatenate(curves, dtype=np.float32)
 
 

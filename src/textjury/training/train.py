@@ -73,24 +73,15 @@ def fit(everything: Dataset, settings: Settings, n_jobs: int | None, device: str
     ]
 
     # Fit each member without each fold, to score that fold's rows, and then on all rows.
-    folds = choose_folds(
-        dataset,
-        any(member.method.slow_to_fit for member in members),
-        1 if dataset.precut else jury.folds,
-        settings.seed,
-        any(member.method.shortlists for member in members),
-    )
+    folds = choose_folds(dataset, [m.method for m in members], 1 if dataset.precut else jury.folds, settings.seed)
     members = fit_members(members, folds.rows, settings.max_size is not None, n_jobs, progress)
 
     # Learn the vote from those scores, and measure it on them.
     held_out, at_least_one = folds.held_out, bool(np.diff(dataset.truth.indptr).all())
     members, calibration = weigh_members(members, held_out, jury, at_least_one)
-    summary = summarize(dataset, members, held_out)
-    summary = (
-        scored(summary, calibration.predictions, held_out, folds.note)
-        if folds.measure
-        else msgspec.structs.replace(summary, note=folds.note)
-    )
+    summary = summarize(dataset, members, folds)
+    if folds.measure:
+        summary = scored(summary, calibration.predictions, held_out, folds.note)
 
     saved = {member.name: SavedMember(member.method, preprocessings.index(member.preprocessing)) for member in members}
     metadata = Metadata(labels, at_least_one, preprocessings, tuple(saved.values()), settings, summary)
