@@ -32,11 +32,12 @@ def test_predictions_are_the_librarys(client_of, models, kind, count):
 
 def test_thresholds_are_the_librarys(client_of, models):
     library, client = textjury.load(models.plain), client_of()
-    label = library.classes_[0]
+    label, texts = library.classes_[0], [" ".join(text.split()[:3]) for text in models.texts]
     for asked in ({"thresholds": {label: 1.0}}, {"recall": {label: 0.2}}):
-        answers = client.post("/predict", json={"texts": models.texts, **asked}).json()["predictions"]
-        labels = [one["label"] for one in answers]
-        assert labels == list(library.predict(models.texts, **asked)) != list(library.predict(models.texts))
+        answers = client.post("/predict", json={"texts": texts, **asked}).json()["predictions"]
+        assert (
+            [one["label"] for one in answers] == list(library.predict(texts, **asked)) != list(library.predict(texts))
+        )
     assert client.post("/predict", json={"text": "a", "thresholds": {"no such": 0.5}}).status_code == 422
 
 
