@@ -27,7 +27,7 @@ def test_a_read_only_install_works(tmp_path):
     done = command("train", TICKETS, "-o", "m.jury", "-m", "multinomial-nb", cwd=tmp_path, env=settings)
     assert done.returncode == 0, done.stderr
     assert "Compiling" in done.stderr
-    assert not list(tmp_path.rglob("*.nbi"))
+    assert not list(tmp_path.rglob("*.kernel"))
 
 
 def huge_text(path):

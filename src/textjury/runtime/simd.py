@@ -20,9 +20,13 @@ CACHE_LINE = 64
 _INT32 = ir.IntType(32)
 
 
+def processor() -> tuple[str, str]:
+    """The name and the features of the processor that kernels are compiled for."""
+    return cpu_target.target_context.codegen().magic_tuple()[1:]
+
+
 def processor_has(feature: str) -> bool:
-    """Of the processor that kernels are compiled for. Numba keeps a cache for each kind."""
-    return f"+{feature}" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+    return f"+{feature}," in f"{processor()[1]},"
 
 
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:

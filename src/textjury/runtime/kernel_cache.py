@@ -1,0 +1,104 @@
+"""Keeping compiled kernels on disk, one file each.
+
+Numba's own cache is of no use when read-only, fails on a damaged file or a full disk, misses edits to other source
+files, and serves a single model of processor. This takes its place, through internals that bound Numba's version.
+"""
+
+import hashlib
+import inspect
+import pickle
+import platform
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import caching, compiler, config, serialize
+from numba.core.runtime import rtsys
+from numba.misc.appdirs import user_cache_dir
+
+from textjury.runtime.errors import InputError
+from textjury.runtime.files import atomic_write
+from textjury.runtime.simd import processor, processor_has
+
+_PACKAGE = Path(__file__).parents[1]
+_IMPORT = re.compile(rb"^from textjury([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_AVX2 = "+avx,+avx2,+bmi,+bmi2,+cx16,+f16c,+fma,+lzcnt,+movbe,+popcnt,+sse4.2,+xsave"
+_AVX512 = f"{_AVX2},+avx512bw,+avx512cd,+avx512dq,+avx512f,+avx512vl"
+
+
+def portable_processors() -> list[tuple[str, str]]:
+    """The names and features of the standard processors whose code this one can run, fastest first."""
+    levels = [("x86-64-v4", _AVX512), ("x86-64-v3", _AVX2), ("generic", "")]
+    return [level for level in levels if all(map(processor_has, re.findall(r"[\w.]+", level[1])))]
+
+
+def folders() -> list[Path]:
+    """Kernels are looked for in each, and kept in the first that takes them."""
+    if config.CACHE_DIR:
+        return [Path(config.CACHE_DIR, "textjury")]
+    return [_PACKAGE / "__pycache__", Path(user_cache_dir("textjury", appauthor=False))]
+
+
+class KernelCache(caching.NullCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        for kind in dict.fromkeys([processor(), *portable_processors()]):
+            name = self._name(signature, kind)
+            for content in _intact(folder / name for folder in folders()):
+                rtsys.initialize(context)  # all that loading needs. The rest of the compiler takes long to import
+                return compiler.CompileResult._rebuild(context, *pickle.loads(content))
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if result.library.has_dynamic_globals:  # addresses that hold only in this process
+            return
+        content = serialize.dumps(result._reduce())
+        for folder in folders():
+            with suppress(OSError, InputError):
+                folder.mkdir(parents=True, exist_ok=True)
+                with atomic_write(folder / self._name(signature, processor())) as file:
+                    file.write(hashlib.sha256(content).digest() + content)
+                return
+
+    def _name(self, signature: Any, kind: tuple[str, str]) -> str:
+        """After everything that decides the machine code."""
+        function = self._function
+        captured = serialize.dumps([cell.cell_contents for cell in function.__closure__ or ()])
+        code = function.__module__, function.__qualname__, _fingerprint(Path(inspect.getfile(function))), captured
+        tools = numba.__version__, sys.implementation.cache_tag, sys.platform, platform.machine()
+        key = code, list(map(str, signature)), tools, kind, config.BOUNDSCHECK, config.OPT
+        return f"{function.__name__}-{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}.kernel"
+
+
+def _intact(paths: Iterator[Path]) -> Iterator[bytes]:
+    for path in paths:
+        with suppress(OSError):
+            stored = path.read_bytes()
+            if stored[:32] == hashlib.sha256(stored[32:]).digest():
+                yield stored[32:]
+
+
+@cache
+def _fingerprint(source: Path) -> list[bytes]:
+    """Of a file and all that it imports from textjury, since kernels build in other files' functions and constants."""
+    files = [source]
+    for file in files:
+        files += [imported for imported in _read(file)[1] if imported not in files]
+    return [_read(file)[0] for file in files]
+
+
+@cache
+def _read(source: Path) -> tuple[bytes, list[Path]]:
+    """A file's checksum, and the files that it imports."""
+    text, modules = source.read_bytes(), []
+    for module, names in _IMPORT.findall(text):
+        place = _PACKAGE.joinpath(*module.decode().split("."))
+        modules += [place / name for name in re.findall(r"\w+", names.decode())] if place.is_dir() else [place]
+    return hashlib.sha256(text).digest(), [file for module in modules if (file := module.with_suffix(".py")).is_file()]

@@ -1,0 +1,56 @@
+import multiprocessing
+import threading
+
+import pytest
+from numba.core import event
+
+from textjury.runtime.forks import cached_property
+from textjury.runtime.jit import kernel
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+
+
+def finishes_in_a_child(function):
+    process = multiprocessing.get_context("fork").Process(target=function, daemon=True)
+    process.start()
+    process.join(60)
+    process.kill()
+    return process.exitcode == 0
+
+
+def test_a_property_that_another_thread_is_computing_does_not_hang_a_child():
+    begun, forked = threading.Event(), threading.Event()
+
+    class Slow:
+        @cached_property
+        def value(self):
+            if threading.current_thread().name == "slow":
+                begun.set()
+                forked.wait()
+            return object()
+
+    slow = Slow()
+    thread = threading.Thread(target=lambda: slow.value, name="slow", daemon=True)
+    thread.start()
+    begun.wait()
+    assert finishes_in_a_child(lambda: slow.value)
+    first = slow.value
+    forked.set()
+    thread.join()
+    assert slow.value is first
+
+
+def test_a_kernel_that_another_thread_is_compiling_does_not_hang_a_child(monkeypatch, tmp_path):
+    monkeypatch.setattr("textjury.runtime.kernel_cache.folders", lambda: [tmp_path])
+    doubled, begun = kernel(lambda value: 2 * value), threading.Event()
+
+    class Begun(event.RecordingListener):
+        def on_start(self, happening):
+            begun.set()
+
+    with event.install_listener("numba:compile", Begun()):
+        thread = threading.Thread(target=doubled, args=[1])
+        thread.start()
+        begun.wait()
+        assert finishes_in_a_child(lambda: doubled(0.5))
+        thread.join()
