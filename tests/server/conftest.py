@@ -15,7 +15,7 @@ import pytest
 from starlette.testclient import TestClient
 
 import textjury
-from textjury.server.app import App
+from textjury.server.app import application
 from textjury.server.batcher import Batcher
 from textjury.server.served import ServedModel
 from textjury.server.settings import Settings
@@ -40,8 +40,9 @@ def client_of(models, tmp_path):
     """A client of an application that runs in this process."""
 
     def client_of(model=models.plain, **settings):
-        app = App(Batcher(ServedModel(model), threads=2), Settings(**settings), tmp_path)
-        return TestClient(app, "http://localhost:8000")
+        batcher = Batcher(threads=2)
+        batcher.served = ServedModel(model)
+        return TestClient(application(batcher, Settings(**settings), tmp_path), "http://localhost:8000")
 
     return client_of
 

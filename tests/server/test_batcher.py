@@ -4,7 +4,7 @@ import threading
 import httpx
 import pytest
 
-from textjury.server.app import App
+from textjury.server.app import application
 from textjury.server.batcher import Batcher
 from textjury.server.schema import Options
 from textjury.server.served import ServedModel
@@ -19,7 +19,8 @@ def test_requests_that_share_a_call_get_their_own_answers(models, slow):
     requests = [(models.texts[n : n + n % 3], Options(n % 2)) for n in range(200)]
 
     async def ask():
-        batcher = Batcher(served, threads=2)
+        batcher = Batcher(threads=2)
+        batcher.served = served
         return await asyncio.gather(*(batcher.predict_small(*request) for request in requests))
 
     assert asyncio.run(ask()) == [alone(*request) for request in requests]
@@ -39,7 +40,9 @@ def test_health_is_answered_during_long_work(models, tmp_path, texts, slow):
     served.model.slow, served.predict = slow, held_until_health_is_answered
 
     async def ask():
-        transport = httpx.ASGITransport(App(Batcher(served, threads=1), Settings(), tmp_path))
+        batcher = Batcher(threads=1)
+        batcher.served = served
+        transport = httpx.ASGITransport(application(batcher, Settings(), tmp_path))
         async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
             long = asyncio.create_task(client.post("/predict", json={"texts": texts}))
             assert await asyncio.to_thread(started.wait, 60)

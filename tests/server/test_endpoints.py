@@ -59,6 +59,15 @@ def test_explanations_are_the_librarys(client_of, models, label):
     assert answer["spans"]
 
 
+@pytest.mark.parametrize("odd", ["\ud83d", "\ude42", "\ud83d🙂\ude42", "\\\ud83d", "\\ud83d \ud83d\ud83d"], ids=ascii)
+def test_half_a_surrogate_pair_is_read_as_in_the_library(client_of, models, odd):
+    text, client, library = f"re{odd}fund charged twice {odd}", client_of(), textjury.load(models.plain)
+    answer = client.post("/predict", content=json.dumps({"text": text, "top_k": 1})).json()["predictions"][0]
+    assert tuple(answer["top"][0].values()) == library.predict_top([text], 1)[0][0]
+    spans = client.post("/explain", content=json.dumps({"text": text})).json()["spans"]
+    assert [(span["start"], span["end"]) for span in spans] == [(s.start, s.end) for s in library.explain(text).spans]
+
+
 def test_the_description_names_the_file(client_of, models):
     answer, content = client_of().get("/model").json(), models.plain.read_bytes()
     assert (answer["version"], answer["bytes"]) == (hashlib.sha256(content).hexdigest()[:12], len(content))
@@ -73,7 +82,6 @@ def test_the_description_names_the_file(client_of, models):
         ("/predict", b"text=hello", 400, "must be JSON"),
         ("/predict", b'{"texts": ["a"', 400, "truncated"),
         ("/predict", b'{"text": "caf\xe9"}', 400, "UTF-8"),
-        ("/predict", b'{"text": "\\ud800 alone"}', 400, "surrogate"),
         ("/predict", b"{}", 422, "either"),
         ("/predict", b'{"text": "a", "texts": []}', 422, "either"),
         ("/predict", b'["a"]', 422, "Expected `object`"),

@@ -1,9 +1,12 @@
+import os
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
 from textjury.runtime.errors import ModelFileError
-from textjury.server.snapshots import Watcher, publish
+from textjury.server.snapshots import Snapshots, Watcher, private_folder
 
 
 def test_a_change_is_reported_once_it_stands_still(tmp_path):
@@ -23,13 +26,39 @@ def test_a_change_is_reported_once_it_stands_still(tmp_path):
 
 
 def test_a_broken_file_leaves_the_snapshot(models, tmp_path):
-    model, snapshot = tmp_path / "mine.jury", tmp_path / "snapshot.jury"
+    model, snapshots = tmp_path / "mine", Snapshots(tmp_path, "auto")
     shutil.copy(models.plain, model)
-    served = publish(model, snapshot, "auto")
+    served = snapshots.publish(model)
     before = served.predict(models.texts, 0, None)
     model.write_bytes(model.read_bytes()[:-1000])
-    with pytest.raises(ModelFileError, match=r"mine\.jury"):
-        publish(model, snapshot, "auto")
-    assert served.predict(models.texts, 0, None) == before
-    assert snapshot.read_bytes() == models.plain.read_bytes()
-    assert set(tmp_path.iterdir()) == {model, snapshot}
+    with pytest.raises(ModelFileError, match="mine"):
+        snapshots.publish(model)
+    assert served.predict(models.texts, 0, None) == snapshots.latest().predict(models.texts, 0, None) == before
+    assert [path.read_bytes() for path in tmp_path.glob("*.jury")] == [models.plain.read_bytes()]
+
+
+def test_models_are_replaced_where_mapped_files_cannot_be_touched(models, tmp_path, monkeypatch):
+    def refuse(*arguments, **options):
+        raise PermissionError
+
+    snapshots = Snapshots(tmp_path, "auto")
+    with monkeypatch.context() as windows:
+        for name in ("rename", "replace", "unlink"):
+            windows.setattr(Path, name, refuse)
+        for model in (models.plain, models.markup, models.tagged):
+            assert snapshots.publish(model).description == snapshots.latest().description
+    assert snapshots.latest().description.multilabel
+    snapshots.publish(models.markup)
+    assert len(list(tmp_path.glob("*.jury"))) == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="systemd")
+def test_systemd_cannot_take_the_lock_that_it_needs_to_clear_the_folder():
+    import fcntl
+
+    with private_folder() as folder:
+        handle = os.open(folder, os.O_RDONLY)
+        with pytest.raises(BlockingIOError):
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        os.close(handle)
+    assert not folder.exists()

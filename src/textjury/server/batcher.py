@@ -18,11 +18,12 @@ _LARGEST_GROUP = 64  # requests
 class Batcher:
     """A call into the model costs as much as dozens of short texts, so small requests that arrive together share one.
 
-    None of them waits for company. `served` may be replaced at any time, from any thread.
+    None of them waits for company. `served` is set at start-up, and may be replaced at any time, from any thread.
     """
 
-    def __init__(self, served: ServedModel, threads: int) -> None:
-        self.served = served
+    served: ServedModel
+
+    def __init__(self, threads: int) -> None:
         self._threads = ThreadPoolExecutor(threads)
         self._waiting: dict[Options, _Waiting] = {}
         self._tasks: set[asyncio.Task[None]] = set()  # the event loop holds them only weakly

@@ -1,6 +1,8 @@
 """What each route does."""
 
 import codecs
+import re
+from collections.abc import Mapping
 from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
@@ -28,9 +30,20 @@ from textjury.server.settings import Settings
 
 Body = TypeVar("Body")
 
+_HIGH, _LOW = rb"\\u[dD][89abAB][0-9a-fA-F]{2}", rb"\\u[dD][c-fC-F][0-9a-fA-F]{2}"
+_HALF_A_PAIR = re.compile(b"%s(?!%s)|%s(?<!%s%s)" % (_HIGH, _LOW, _LOW, _HIGH, _LOW))
 
-def json_response(value: object, status: int = 200) -> Response:
-    return Response(msgspec.json.encode(value), status, media_type="application/json")
+
+def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(msgspec.json.encode(value), status, headers, "application/json")
+
+
+def _decode(body: bytearray, kind: type[Body]) -> Body:
+    """A client that cuts a text short may leave half a surrogate pair. As in the library, it reads as "?"."""
+    try:
+        return msgspec.json.decode(body, type=kind)
+    except msgspec.DecodeError:
+        return msgspec.json.decode(_HALF_A_PAIR.sub(b"?", body.replace(rb"\\", rb"\u005c")), type=kind)
 
 
 class Endpoints:
@@ -95,7 +108,7 @@ class Endpoints:
             async for chunk in request.stream():
                 self._check_size(len(body) + len(chunk))
                 body += chunk
-            return msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8), type=kind)
+            return _decode(body.removeprefix(codecs.BOM_UTF8), kind)
         except ClientDisconnect:
             raise HTTPException(400, "The body was cut short.") from None
         except UnicodeError:

@@ -1,15 +1,18 @@
 """Following a model file as it is replaced.
 
 Workers map the weights, and a mapped file that is written into (as `cp` does) crashes them. So the supervisor copies
-each version to a private snapshot, tries it, and only then renames it to where the workers look.
+each version to a private snapshot, tries it, and only then lists it for the workers.
 """
 
 import logging
+import os
 import shutil
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from textjury.runtime.errors import ModelFileError
 from textjury.runtime.limits import MAX_MODEL_BYTES
@@ -20,20 +23,50 @@ log = logging.getLogger("textjury")
 _POLL_SECONDS = 0.25
 
 
-def publish(model: Path, snapshot: Path, device: str) -> ServedModel:
-    """Make a copy of `model` the snapshot. If it cannot answer, raise and leave the earlier snapshot."""
-    draft = snapshot.with_suffix(".draft")
-    try:
-        if model.stat().st_size > MAX_MODEL_BYTES or not model.is_file():
-            raise ModelFileError(f"Cannot load {model}: it is not a file of at most {MAX_MODEL_BYTES >> 30} GiB.")
-        shutil.copyfile(model, draft)
-        served = ServedModel(draft, device)
-        draft.replace(snapshot)
-        return served
-    except ModelFileError as error:
-        raise ModelFileError(str(error).replace(str(draft), str(model))) from None
-    finally:
-        draft.unlink(missing_ok=True)
+class Snapshots:
+    """Each has a name of its own, as Windows lets no mapped file be renamed, replaced or deleted."""
+
+    def __init__(self, folder: Path, device: str) -> None:
+        self.folder, self.listing, self._device = folder, folder / "snapshots.txt", device
+        self.listing.touch()
+
+    def latest(self) -> ServedModel:
+        return ServedModel(self.folder / self._names()[-1], self._device)
+
+    def publish(self, model: Path) -> ServedModel:
+        """Make a copy of `model` the latest. If it cannot answer, raise and leave the earlier one."""
+        copy = self.folder / f"{os.urandom(8).hex()}.jury"
+        try:
+            if model.stat().st_size > MAX_MODEL_BYTES or not model.is_file():
+                raise ModelFileError(f"Cannot load {model}: it is not a file of at most {MAX_MODEL_BYTES >> 30} GiB.")
+            shutil.copyfile(model, copy)
+            served = ServedModel(copy, self._device)
+            with self.listing.open("a") as listing:
+                listing.write(f"{copy.name}\n")
+            return served
+        except ModelFileError as error:
+            raise ModelFileError(str(error).replace(str(copy), str(model))) from None
+        finally:
+            kept = self._names()[-2:]  # a worker may be about to open the one before
+            for path in self.folder.glob("*.jury"):
+                if path.name not in kept:
+                    with suppress(PermissionError):  # still mapped, on Windows. It goes next time
+                        path.unlink()
+
+    def _names(self) -> list[str]:
+        return self.listing.read_text().split("\n")[:-1]
+
+
+@contextmanager
+def private_folder() -> Iterator[Path]:
+    """A temporary folder, locked so that systemd does not clear it out after ten days."""
+    with TemporaryDirectory(prefix="textjury-", ignore_cleanup_errors=True) as folder, ExitStack() as stack:
+        if sys.platform == "linux":
+            import fcntl
+
+            stack.callback(os.close, handle := os.open(folder, os.O_RDONLY))
+            fcntl.flock(handle, fcntl.LOCK_SH)
+        yield Path(folder)
 
 
 class Watcher:

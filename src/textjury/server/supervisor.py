@@ -5,8 +5,8 @@ import os
 import signal
 import socket
 import sys
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import uvicorn
 from uvicorn.config import STARTUP_FAILURE
@@ -16,7 +16,7 @@ from textjury.runtime.errors import InputError, TextJuryError
 from textjury.runtime.threads import thread_count
 from textjury.server.access import check_exposure
 from textjury.server.settings import Settings
-from textjury.server.snapshots import Watcher, publish
+from textjury.server.snapshots import Snapshots, Watcher, private_folder
 
 log = logging.getLogger("textjury")
 
@@ -26,13 +26,13 @@ _MOST_WORKERS_UNASKED = 4
 def serve(model: Path, settings: Settings) -> None:
     """Run until SIGTERM or Ctrl-C."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the folder is removed even during start-up
-    with _bind(settings) as listener, TemporaryDirectory(prefix="textjury-", ignore_cleanup_errors=True) as folder:
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder  # before these imports, which read it
+    with _bind(settings) as listener, private_folder() as folder:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder)  # before these imports, which read it
         from textjury.server import metrics
-        from textjury.server.worker import Worker
+        from textjury.server.worker import worker
 
-        snapshot, watcher = Path(folder, "model.jury"), Watcher(model)
-        slow = publish(model, snapshot, settings.device).model.slow
+        snapshots, watcher = Snapshots(folder, settings.device), Watcher(model)
+        slow = snapshots.publish(model).model.slow
         cpus = thread_count(-1)
         # A network would be built again in every worker, so it gets threads instead.
         workers = settings.workers or (1 if slow else min(cpus, _MOST_WORKERS_UNASKED))
@@ -40,12 +40,13 @@ def serve(model: Path, settings: Settings) -> None:
 
         def reload() -> None:
             with refused.count_exceptions():
-                version = publish(model, snapshot, settings.device).description.version
+                version = snapshots.publish(model).description.version
             loaded.inc()
             log.info("Loaded the new %s (version %s).", model, version)
 
         config = uvicorn.Config(
-            Worker(settings, snapshot, threads=max(2, cpus // workers)),
+            partial(worker, settings, snapshots, threads=max(2, cpus // workers)),
+            factory=True,
             workers=workers,
             interface="asgi3",
             lifespan="on",
