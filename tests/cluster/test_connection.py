@@ -8,6 +8,7 @@ from textjury.runtime.errors import InputError
 ray = pytest.importorskip("ray")
 
 from textjury.cluster import connect  # noqa: E402
+from textjury.cluster.connection import worker_options  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -35,3 +36,9 @@ def test_a_closed_port_is_refused_at_once():
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="No Ray cluster answers"):
             connect(f"127.0.0.1:{closed.getsockname()[1]}")
+
+
+@pytest.mark.parametrize(("device", "gpus", "visible"), [("auto", 0, ""), ("cpu", 0, ""), ("cuda", 1, None)])
+def test_a_worker_sees_only_a_gpu_that_it_reserved(device, gpus, visible):
+    options = worker_options(device)
+    assert (options["num_gpus"], options["runtime_env"]["env_vars"].get("CUDA_VISIBLE_DEVICES")) == (gpus, visible)

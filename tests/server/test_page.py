@@ -5,7 +5,7 @@ import pytest
 import textjury
 
 expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=120_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
@@ -123,3 +123,13 @@ def test_no_old_answer_stays_under_a_new_text(page_of, topics):
     page.get_by_label("Text").fill(texts[1])
     expect(page.get_by_role("alert")).to_contain_text("Waiting")
     expect(page.locator("#answer")).to_be_hidden()
+
+
+def test_an_unfamiliar_text_gets_a_warning(page_of, topics):
+    texts, labels = topics(200, 2)
+    page = page_of(texts, labels)
+    page.get_by_label("Text").fill("qwzx zzkq")
+    expect(page.locator("#unfamiliar")).to_be_visible()
+    page.get_by_label("Text").fill(texts[0])
+    expect(page.locator("#evidence")).to_have_text(texts[0])
+    expect(page.locator("#unfamiliar")).to_be_hidden()

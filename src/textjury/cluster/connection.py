@@ -21,8 +21,9 @@ _ONE_THREAD = {"LOKY_MAX_CPU_COUNT": "1", "POLARS_MAX_THREADS": "1"}
 
 
 def worker_options(device: str = "auto") -> dict[str, Any]:
-    gpus = {"num_gpus": 1} if device.startswith("cuda") else {}
-    return {"num_cpus": 1, **gpus, "runtime_env": {"env_vars": _ONE_THREAD | _NO_USAGE_REPORTS}}
+    """A worker sees only a GPU that it has reserved. With "auto", a node's workers would all take its first."""
+    gpus, hidden = (1, {}) if device.startswith("cuda") else (0, {"CUDA_VISIBLE_DEVICES": ""})
+    return {"num_cpus": 1, "num_gpus": gpus, "runtime_env": {"env_vars": _ONE_THREAD | _NO_USAGE_REPORTS | hidden}}
 
 
 def connect(address: str) -> None:

@@ -17,13 +17,15 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, compiler, config, serialize
+from numba.core import caching, compiler, serialize
 from numba.core.runtime import rtsys
 from numba.misc.appdirs import user_cache_dir
 
 from textjury.runtime.errors import InputError
 from textjury.runtime.files import atomic_write
 from textjury.runtime.simd import processor, processor_has
+
+config: Any = numba.config  # its stubs lack the settings
 
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^from textjury([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)

@@ -47,6 +47,7 @@ class RegionLearner(Learner):
         self._fitted_rows = rows
         watched = held_out if self.spec.monitor and len(held_out) else None
         self.descend([rows] * self.recipe.epochs, self.recipe.learning_rate, watched)
+        self._check_fit(rows)
         return self._scores(held_out)
 
     def refit(self, rows: np.ndarray) -> None:
@@ -85,12 +86,24 @@ class RegionLearner(Learner):
                 seed = int(self.random.integers(2**63))
                 descent.descend(network, lesson, ngrams, order[part], rates[part], seed, scratch)
             if not np.isfinite(weights.top).all():
-                raise InputError(f"training {spec.name} diverged: lower its learning_rate")
+                raise self._diverged()
             if watched is not None:
                 error = task.targets.error_rate(self._scores(watched), watched)
                 log.info("Epoch %d of %d: validation error %.1f%%.", epoch + 1, len(epochs), 100 * error)
             if self.recipe.l2 and epoch < len(epochs) - 1:
                 weights.decay(float(np.exp(-self.recipe.l2 * rates.mean())))
+
+    def _check_fit(self, rows: np.ndarray) -> None:
+        """Steps are bounded and weights clipped, so rates that are far too high give noise rather than infinities."""
+        targets, pairs = self.task.targets, zip(self.recipe.rates, self.spec.usual(self.task).rates, strict=True)
+        if any(rate > 4 * usual for rate, usual in pairs):
+            sample = rows[:: len(rows) // 500 + 1]
+            guess = np.tile(targets.dense(sample).mean(axis=0) - 0.5, (len(sample), 1))
+            if targets.error_rate(self._scores(sample), sample) > 0.75 * targets.error_rate(guess, sample):
+                raise self._diverged()
+
+    def _diverged(self) -> InputError:
+        return InputError(f"training {self.spec.name} diverged: lower its learning rates")
 
     def _lesson(self) -> descent.Lesson:
         corpus, targets, dropout = self.task.corpus, self.task.targets, self.recipe.dropout

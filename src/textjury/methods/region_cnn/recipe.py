@@ -21,6 +21,11 @@ class Recipe(NamedTuple):
     random_start: float
     bayes_start: float
 
+    @property
+    def rates(self) -> tuple[float, float, float]:
+        """Of the table, the top layer and the biases."""
+        return self.learning_rate, self.learning_rate * self.top_rate, self.learning_rate * self.bias_rate
+
 
 def usual_recipe(texts: int, length: float, outputs: int) -> Recipe:
     """For so many texts of this mean length. The values were found by search on validation splits."""

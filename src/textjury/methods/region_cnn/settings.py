@@ -32,9 +32,12 @@ class RegionSettings(Method, frozen=True, kw_only=True):
     def ngram_branch(self) -> bool:
         return False
 
-    def recipe(self, task: Task) -> Recipe:
+    def usual(self, task: Task) -> Recipe:
         texts, tokens = len(task.corpus), len(task.corpus.tokens)
-        return self.completing(usual_recipe(texts, tokens / texts, task.targets.outputs))
+        return usual_recipe(texts, tokens / texts, task.targets.outputs)
+
+    def recipe(self, task: Task) -> Recipe:
+        return self.completing(self.usual(task))
 
     def completing(self, usual: Recipe) -> Recipe:
         """`usual`, but for the options that this specification sets."""
