@@ -52,7 +52,7 @@ def explain_prediction(
     else:
         number = model.labels.number_of(label)
     evidence = model.evidence(corpus, _direction(model, probabilities, number))
-    spans = _spans(text, token_spans(text, model.vocabulary.lowercase), evidence, most)
+    spans = _spans(text, token_spans(text, model.vocabulary.lowercase, model.vocabulary.folding), evidence, most)
     return Explanation(model.classes[number], float(probabilities[number]), spans)
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
+from textjury.model.familiarity import SHARE_OF_FILE
 from textjury.model.metadata import Metadata, Summary
 from textjury.runtime.arrays import Arrays, size_of
 from textjury.runtime.errors import InputError
@@ -48,7 +49,9 @@ def fit_within(
 
     def size(shared: Arrays, members: Sequence[JuryMember], calibration: Calibration) -> int:
         parts = [shared, calibration.arrays, *(member.arrays for member in members if member.share)]
-        return fixed + sum(size_of(arrays) + _HEADER_BYTES_PER_ARRAY * len(arrays) for arrays in parts)
+        # The three arrays that tell unfamiliar texts are made last, in proportion to the others.
+        headers = _HEADER_BYTES_PER_ARRAY * (sum(map(len, parts)) + 3)
+        return fixed + headers + int((1 + SHARE_OF_FILE) * sum(map(size_of, parts)))
 
     def pruned(share: float, names: Sequence[str]) -> tuple[Arrays, list[JuryMember]]:
         words = shared["vocabulary.words"]

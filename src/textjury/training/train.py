@@ -8,12 +8,14 @@ import msgspec
 import numpy as np
 
 from textjury.methods.base import Task
+from textjury.model.familiarity import from_vocabulary
 from textjury.model.fingerprints import fingerprints, share_trained_on
 from textjury.model.inputs import check_seed
 from textjury.model.metadata import Metadata, SavedMember, Settings
 from textjury.model.model import Model
 from textjury.model.phrases import common_phrases
-from textjury.runtime.arrays import Arrays, nest
+from textjury.model.predictions import Predictions
+from textjury.runtime.arrays import Arrays, nest, size_of
 from textjury.runtime.devices import check_device
 from textjury.runtime.errors import InputError
 from textjury.runtime.tasks import Progress
@@ -25,7 +27,8 @@ from textjury.text.preprocessing import Preprocessing
 from textjury.training.budget import fit_within, parse_size
 from textjury.training.calibration import recalibrate, weigh_members
 from textjury.training.dataset import Dataset, Role
-from textjury.training.folds import choose_folds
+from textjury.training.familiarity import fit_familiarity, refit_familiarity
+from textjury.training.folds import Folds, choose_folds
 from textjury.training.members import fit_members, members_of, with_task
 from textjury.training.scores import solo_score
 from textjury.training.summary import scored, summarize
@@ -93,6 +96,7 @@ def fit(everything: Dataset, settings: Settings, n_jobs: int | None, device: str
     metadata.members = tuple(saved[member.name] for member in voting)
     for number, member in enumerate(voting):
         arrays |= nest(f"member{number}", member.arrays)
+    arrays |= nest("familiarity", _familiarity(dataset, folds, calibration.predictions, arrays))
     here = device if joblib_is_local() or device == "cpu" else "auto"  # a cluster's GPUs need not be on this machine
     model = Model(metadata, arrays, here)
 
@@ -119,9 +123,19 @@ def calibrate(model: Model, fresh: Dataset, n_jobs: int | None) -> Model:
         fresh,
         "rows that were not trained on",
     )
-    return Model(
-        msgspec.structs.replace(model.metadata, summary=summary), model.arrays | calibration.arrays, model.device
-    )
+    familiarity = nest("familiarity", refit_familiarity(model, fresh.texts, calibration.predictions, n_jobs))
+    arrays = model.arrays | calibration.arrays | familiarity
+    return Model(msgspec.structs.replace(model.metadata, summary=summary), arrays, model.device)
+
+
+def _familiarity(dataset: Dataset, folds: Folds, predictions: Predictions, arrays: Arrays) -> Arrays:
+    assert dataset.corpus is not None
+    if dataset.precut:
+        return from_vocabulary(dataset.corpus.vocabulary.spellings, size_of(arrays))
+    # A model that was cut to a size has fewer words, and was judged on the last fold alone.
+    known = int(np.count_nonzero(arrays["vocabulary.words"] == ord("\n")))
+    held_out = folds.rows if len(predictions.logits) == len(folds.held_out) else folds.rows[-1:]
+    return fit_familiarity(dataset.corpus, held_out, predictions, known, size_of(arrays))
 
 
 def _preprocess(
