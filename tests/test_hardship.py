@@ -26,7 +26,7 @@ def test_a_read_only_install_works(tmp_path):
     settings |= {"HOME": os.devnull, "XDG_CACHE_HOME": os.devnull}
     done = command("train", TICKETS, "-o", "m.jury", "-m", "multinomial-nb", cwd=tmp_path, env=settings)
     assert done.returncode == 0, done.stderr
-    assert "Compiling" in done.stderr
+    assert "No folder can keep the result" in done.stderr
     assert not list(tmp_path.rglob("*.kernel"))
 
 

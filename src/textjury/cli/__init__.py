@@ -24,6 +24,7 @@ COMMANDS = [
     "compare",
     "info",
     "serve",
+    "prepare",
     "vocab",
     "regions",
 ]

@@ -30,6 +30,7 @@ def train(
     start = time.perf_counter()
     check_output(output, *data, *fitting.files, *([Path(model)] if model.lower().endswith(".json") else []))
     from textjury.model import storage
+    from textjury.model.rehearsal import rehearse
 
     if len(data) == 1 and data[0].name.endswith(".regions.npz"):
         if (
@@ -42,6 +43,7 @@ def train(
     else:
         trained = _from_texts(data, chosen_model(model, settings), max_size, reading, fitting)
     size = storage.save(trained, output)
+    rehearse(trained, explaining=False)  # so that the first `predict` compiles nothing
     show_summary(trained.summary)
     show()
     show(f"Saved {output} ({file_size(size)}) after {time.perf_counter() - start:.1f} s.")

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -17,6 +16,7 @@ from textjury.data.source import Source
 from textjury.data.table import Table
 from textjury.model.metadata import Columns
 from textjury.runtime.errors import InputError
+from textjury.runtime.forks import cached_property
 
 log = logging.getLogger("textjury")
 

@@ -1,10 +1,11 @@
 """What a member learns to predict, as numbers."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+
+from textjury.runtime.forks import cached_property
 
 if TYPE_CHECKING:
     import scipy.sparse

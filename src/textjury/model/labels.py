@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from functools import cached_property
 from typing import Literal
 
 import msgspec
 import numpy as np
 
 from textjury.runtime.errors import InputError
+from textjury.runtime.forks import cached_property
 
 Label = str | int | bool
 Form = Literal["single", "lists", "indicator", "sparse"]

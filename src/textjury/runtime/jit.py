@@ -10,13 +10,14 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from textjury.runtime.compiler import Pipeline
 from textjury.runtime.forks import free_in_children
-from textjury.runtime.kernel_cache import KernelCache
+from textjury.runtime.kernel_cache import KernelCache, writable_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: sums keep their written order, so results do not depend on how a loop was vectorized.
 _njit: Any = numba.njit  # its stubs lack some options
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": Pipeline}
+_EVERY_TIME = "No folder can keep the result. Set NUMBA_CACHE_DIR, or run `textjury prepare` when building the image."
 
 
 def kernel(function: Function) -> Function:
@@ -39,7 +40,8 @@ class _CompileNotice(event.Listener):
     def on_start(self, happening: event.Event) -> None:
         if not self.given and happening.data["dispatcher"].py_func.__module__.startswith("textjury."):
             self.given = True
-            logging.getLogger("textjury").info("Compiling for this processor. Later runs skip this step.")
+            later = "Later runs skip this step." if writable_folder() else _EVERY_TIME
+            logging.getLogger("textjury").info("Compiling for this processor. %s", later)
 
     def on_end(self, happening: event.Event) -> None:
         pass

@@ -22,7 +22,7 @@ from numba.core.runtime import rtsys
 from numba.misc.appdirs import user_cache_dir
 
 from textjury.runtime.errors import InputError
-from textjury.runtime.files import atomic_write
+from textjury.runtime.files import atomic_write, check_writable
 from textjury.runtime.simd import processor, processor_has
 
 config: Any = numba.config  # its stubs lack the settings
@@ -46,6 +46,15 @@ def folders() -> list[Path]:
     return [_PACKAGE / "__pycache__", Path(user_cache_dir("textjury", appauthor=False))]
 
 
+def writable_folder() -> Path | None:
+    for folder in folders():
+        with suppress(OSError, InputError):
+            folder.mkdir(parents=True, exist_ok=True)
+            check_writable(folder / "kernel")
+            return folder
+    return None
+
+
 class KernelCache(caching.NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
@@ -59,15 +68,11 @@ class KernelCache(caching.NullCache):
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        if result.library.has_dynamic_globals:  # addresses that hold only in this process
-            return
-        content = serialize.dumps(result._reduce())
-        for folder in folders():
-            with suppress(OSError, InputError):
-                folder.mkdir(parents=True, exist_ok=True)
-                with atomic_write(folder / self._name(signature, processor())) as file:
-                    file.write(hashlib.sha256(content).digest() + content)
-                return
+        # Dynamic globals are addresses that hold only in this process.
+        if not result.library.has_dynamic_globals and (folder := writable_folder()):
+            content, path = serialize.dumps(result._reduce()), folder / self._name(signature, processor())
+            with suppress(OSError, InputError), atomic_write(path) as file:
+                file.write(hashlib.sha256(content).digest() + content)
 
     def _name(self, signature: Any, kind: tuple[str, str]) -> str:
         """After everything that decides the machine code."""

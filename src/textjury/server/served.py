@@ -9,12 +9,10 @@ from typing import Any
 from msgspec import UNSET
 
 from textjury.model import storage
-from textjury.model.explanation import explain
 from textjury.model.predictions import Predictions
+from textjury.model.rehearsal import rehearse
 from textjury.runtime.threads import thread_count
 from textjury.server.schema import Candidate, Description, Options, Prediction
-
-_REHEARSAL = ["The payment, the game and the film were not good: why?", "Zqxjkv naïve 你好 🙂", ""]
 
 
 class ServedModel:
@@ -27,10 +25,7 @@ class ServedModel:
         self.description = Description(version, size, model.multilabel, model.classes, model.summary)
         # A slow model has one worker, and a quick one a worker for each CPU.
         self._cpus, self._calls = thread_count(-1) if model.slow else 1, set[object]()
-        # Kernels compile, or load from the cache, on first use. No request should wait for that.
-        self.predict(_REHEARSAL, Options(1, 0.5))
-        for text in _REHEARSAL:
-            explain(model, text)
+        rehearse(model)
 
     def predict(self, texts: list[str], options: Options) -> list[Prediction]:
         rule = self.model.rule(options.precision, dict(options.thresholds), dict(options.recall))

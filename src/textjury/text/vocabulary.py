@@ -2,12 +2,12 @@
 
 import unicodedata
 from collections.abc import Iterable
-from functools import cached_property
 
 import numpy as np
 
 from textjury.runtime.arrays import Arrays, checked
 from textjury.runtime.errors import ModelFileError
+from textjury.runtime.forks import cached_property
 from textjury.text.characters import FOLDING, stands_alone
 from textjury.text.key_table import KeyTable
 from textjury.text.spellings import SLACK, Spellings

@@ -42,7 +42,7 @@ class Optimizer:
 
     def _step_table(self, table: nn.Parameter, gradients: Sequence[Tensor], rate: float) -> None:
         squares = self.squares[table].mul_(_TABLE_MEMORY)
-        parts = [(gradient._indices()[0], gradient._values()) for gradient in gradients]  # no row twice in a part
+        parts = [(gradient.indices()[0], gradient.values()) for gradient in map(Tensor.coalesce, gradients)]
         for rows, values in parts:
             squares.index_add_(0, rows, torch.linalg.vector_norm(values, dim=1).square_())
         unbiased = (1 - _TABLE_MEMORY) / (1 - _TABLE_MEMORY**self.steps) / table.shape[1]
