@@ -164,13 +164,13 @@ def _new_share(data: np.ndarray, first: int, stop: int, trigrams: np.ndarray) ->
 
 @helper
 def _first_character(data: np.ndarray, first: int, stop: int) -> tuple[int, int]:
-    return _next_character(data, np.int64(first), stop, 0)
+    return _next_character(data, first, stop, 0)
 
 
 @helper
 def _next_character(data: np.ndarray, at: int, stop: int, trigram: int) -> tuple[int, int]:
     """Shift the character at `at` into the last three, of 21 bits each. Outside the word, characters are 0."""
-    character, at = np.int64(data[at]) if at < stop else 0, at + 1
+    character, at = int(data[at]) if at < stop else 0, at + 1
     while at < stop and data[at] & 0xC0 == 0x80:
         character, at = character << 6 | data[at] & 0x3F, at + 1
     return at, (trigram & 2**42 - 1) << 21 | character & 2**21 - 1
@@ -189,7 +189,7 @@ def _pair_key(previous: int, token: int) -> int:
 
 
 @helper
-def _bit(key: int, bits: int) -> int:
+def _bit(key: int, bits: int) -> np.int64:
     mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)
     return np.int64(mixed * np.uint64(bits) >> np.uint64(32))
 

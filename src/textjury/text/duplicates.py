@@ -101,7 +101,7 @@ def _shingles(
 
 
 @helper
-def _root(parents: np.ndarray, item: int) -> int:
+def _root(parents: np.ndarray, item: np.int64) -> np.int64:
     while parents[item] != item:
         parents[item] = parents[parents[item]]
         item = parents[item]
