@@ -19,7 +19,7 @@ def table(text):
 def test_rows_are_kept_and_answered_as_the_library_does(cli, model):
     content = 'id,subject,body,probability\n007,Invoice,"wrong, again",1.10\nNA,,,None\n3,,where is my parcel,=1\n'
     Path("new.csv").write_text(content)
-    result = cli("predict", model, "new.csv", "-k", 2)
+    result = cli("predict", model, "new.csv", "-k", 2, "--verbatim")
     output = table(result.out)
     assert output[:, :4].equals(table(content))
     jury = storage.load(model)
@@ -28,6 +28,17 @@ def test_rows_are_kept_and_answered_as_the_library_does(cli, model):
     assert output["probability_2"].cast(float).to_list() == pytest.approx(predictions.confidence, abs=1e-6)
     assert output["top2_label"].to_list() == [jury.classes[number] for number in predictions.top(2)[0][:, 1]]
     assert "unlike the training texts: 1 of 3 rows" in result.err
+
+
+def test_formulas_stay_text_by_default(cli, model):
+    Path("new.csv").write_text("text,sum\n=cmd|x,-5\n")
+    assert table(cli("predict", model, "new.csv").out).row(0)[:2] == (" =cmd|x", "-5")
+
+
+def test_no_key_of_a_record_is_written_twice(cli, model):
+    Path("new.jsonl").write_text('{"text": "a"}\n{"text": "b", "probability": 7}\n')
+    record = json.loads(cli("predict", model, "new.jsonl", "--text", "text").out.splitlines()[1])
+    assert record["probability"] == 7 and record["probability_2"] <= 1
 
 
 def test_abstention_leaves_the_label_empty(cli, model):

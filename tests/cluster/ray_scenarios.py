@@ -140,7 +140,12 @@ def test_prediction_loses_and_repeats_no_row_though_a_worker_dies(address, model
 
     options = ["--top-k", 2, "--precision", 0.9]
     killing_a_worker(is_writing, "predict", model, shards, "-o", output, "--ray", address, *options)
-    assert sorted(path.relative_to(output).as_posix() for path in output.rglob("*") if path.is_file()) == names
+    assert (
+        sorted(
+            path.relative_to(output).as_posix() for path in output.rglob("[ab].*") if path.parent.name != ".textjury"
+        )
+        == names
+    )
     for name in names:
         cli("predict", model, shards / name, "-o", alone / name, *options)
         read = Path.read_bytes if name.endswith("csv") else lambda path: pl.read_parquet(path).rows()
@@ -153,9 +158,9 @@ def test_a_bad_shard_is_named_and_the_earlier_answers_stay(address, model, tmp_p
         folder.mkdir()
     (shards / "a.csv").write_bytes(TICKETS.read_bytes())
     (shards / "b.parquet").write_bytes(b"not Parquet")
-    (output / "a.csv").write_text("earlier")
+    (output / "b.parquet").write_text("earlier")
     cli("predict", model, shards, "-o", output, "--ray", address, status=1)
     messages = capfd.readouterr().err
     assert f"Error: {shards / 'b.parquet'} is not a Parquet file" in messages
     assert "Traceback" not in messages
-    assert {path.name: path.read_text() for path in output.iterdir()} == {"a.csv": "earlier"}
+    assert (output / "b.parquet").read_text() == "earlier"

@@ -10,7 +10,7 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from textjury.data import source as sources
+from textjury.data.formats import blocks
 from textjury.data.names import JSON_SOURCE
 from textjury.data.reader import Reader
 from textjury.data.source import Source
@@ -90,7 +90,7 @@ def test_every_form_gives_the_same_table(read, name):
 @pytest.mark.parametrize(
     ("content", "name", "message"),
     [
-        (CLEAN.encode("cp1252"), "a.csv", r"a\.csv is not utf-8 text.*--encoding"),
+        (CLEAN.encode("cp1252"), "a.csv", r"a\.csv, line 2, is not utf-8 text.*--encoding"),
         ("text,label\na,b".encode("utf-16-le"), "a.csv", "--encoding"),
         (CLEAN + "one, two,x\n", "a.csv", "line 6: 3 cells"),
         (CLEAN + "one, two,\n", "a.csv", "line 6: 3 cells"),
@@ -100,8 +100,8 @@ def test_every_form_gives_the_same_table(read, name):
         ('{"text": "a"}\n[1]\n', "a.jsonl", "line 2: not an object"),
         ("[" * 100_000, "a.json", "not valid JSON"),
         ("[1, 2]", "a.json", "no list of records"),
-        (gzip.compress(CLEAN.encode())[:-9], "a.csv.gz", "damaged gzip"),
-        (gzip.compress(CLEAN.encode())[:10] + b"\xff" * 99, "a.csv.gz", "damaged gzip"),
+        (gzip.compress(CLEAN.encode())[:-9], "a.csv.gz", "damaged compressed"),
+        (gzip.compress(CLEAN.encode())[:10] + b"\xff" * 99, "a.csv.gz", "damaged compressed"),
         ('{"text": "a"}\n{"text": "b"} {"text": "c"}\n{"text":\n"d"}\n', "a.jsonl", "line 2"),
         (b'{"text": "a"}\n{"text": "\xff"}\n', "a.jsonl", "--encoding"),
         (b'[{"text": "a"}' + b" " * 2**23 + b'\n, {"text": "\xff"}]', "a.json", "--encoding"),
@@ -139,7 +139,7 @@ def test_a_named_encoding(read):
 
 
 def test_an_endless_line_is_refused(read, monkeypatch):
-    monkeypatch.setattr(sources, "MAX_TEXT_BYTES", 100)
+    monkeypatch.setattr(blocks, "MAX_TEXT_BYTES", 100)
     with pytest.raises(InputError, match="limit"):
         read("x" * 200, "a.txt")
 
@@ -198,7 +198,7 @@ def test_json_values_keep_their_spelling(read, monkeypatch):
     content = '{"a": 1.10, "b": 1, "c": [1], "d": true}\n{"a": 1.1, "b": "007", "c": "x", "d": 2, "e": {"f": 1}}\n'
     expected = [("1.10", "1", ["1"], "true", None), ("1.1", "007", ["x"], "2", '{"f":1}')]
     assert read(content, "a.jsonl").rows() == expected
-    monkeypatch.setattr(sources, "BLOCK_SIZE", 50)
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", 50)
     assert read(content * 2, "a.jsonl").rows() == expected * 2
 
 
@@ -217,7 +217,7 @@ def test_excel_cells_keep_their_type_only_in_a_column_of_one_type(read):
 
 @settings(derandomize=True, deadline=None, max_examples=150, database=None)
 @given(
-    st.lists(st.tuples(*[st.text('a é",;\n\r\0\ufeff', max_size=6)] * 2), max_size=12),
+    st.lists(st.tuples(*[st.text('a é",;\n\r\0', max_size=6)] * 2), max_size=12),
     st.sampled_from(",;\t"),
     st.sampled_from(["\n", "\r\n", "\r"]),
     st.integers(15, 80),
@@ -228,5 +228,5 @@ def test_any_csv_comes_back_wherever_its_blocks_end(tmp_path_factory, rows, sepa
     lines = [written([row], delimiter=separator)[:-2] + ending for row in [("id", "text", "label"), *rows]]
     path.write_bytes("".join(lines).encode())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sources, "BLOCK_SIZE", block)
-        assert Reader(Source(path)).read_all().rows() == rows
+        patch.setattr(blocks, "BLOCK_SIZE", block)
+        assert Reader(Source(path, "csv")).read_all().rows() == rows

@@ -7,14 +7,26 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from textjury.data import source as sources
+from textjury.data.formats import blocks
 from textjury.data.names import JSON_SOURCE
 from textjury.data.reader import Reader
 from textjury.data.source import Source
 from textjury.data.writer import write_table
 from textjury.runtime.errors import InputError
 
-NAMES = ["a.csv", "a.tsv", "a.csv.gz", "a.json", "a.jsonl", "a.parquet", "a.xlsx"]
+NAMES = [
+    "a.csv",
+    "a.tsv",
+    "a.csv.gz",
+    "a.jsonl.zst",
+    "a.tsv.bz2",
+    "a.json.xz",
+    "a.parquet.zst",
+    "a.json",
+    "a.jsonl",
+    "a.parquet",
+    "a.xlsx",
+]
 FRAME = pl.DataFrame(
     {
         "text": ["=1+1", "{=A1}", "<r>é</r>", 'two\n"lines"\t,', "http://example.com"],
@@ -31,7 +43,7 @@ def read(path):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_cells_come_back_as_written(tmp_path, name):
-    write_table([FRAME[:0], FRAME[:2], FRAME[2:]], tmp_path / name)
+    write_table([FRAME[:0], FRAME[:2], FRAME[2:]], tmp_path / name, verbatim=True)
     assert read(tmp_path / name).equals(FRAME)
 
 
@@ -72,7 +84,7 @@ def test_nested_values_are_flattened_for_csv(tmp_path):
 
 @pytest.fixture
 def uneven_records(tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "BLOCK_SIZE", 40)
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", 40)
     lines = ['{"text": "a", "id": 1}'] * 4 + ['{"id": "x", "more": {"n": [1.10, null]} }', "{ }"]
     (tmp_path / "in.jsonl").write_text("\n".join(lines))
     return lines, (batch.with_columns(added=1) for batch in Reader(Source(tmp_path / "in.jsonl")))
@@ -91,3 +103,28 @@ def test_late_json_keys_reach_a_table(tmp_path, uneven_records):
     frame = pl.read_parquet(tmp_path / "out.parquet")
     assert frame["id"].to_list() == ["1"] * 4 + ["x", None]
     assert frame["more"][4] == '{"n":[1.10,null]}'
+
+
+def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
+    risky, safe = ["=1+1", "@a", "-x", "+1+1", "\t=a"], ["-5", "+1.5e-3", "-1,5%", "a=1", None]
+    write_table(
+        [pl.DataFrame({"=a": risky, "b": pl.Series(risky, dtype=pl.Categorical), "c": safe})], tmp_path / "a.csv"
+    )
+    rows = pl.read_csv(tmp_path / "a.csv").to_dict(as_series=False)
+    assert rows == {" =a": [f" {cell}" for cell in risky], "b": [f" {cell}" for cell in risky], "c": safe}
+
+
+def test_an_emoji_takes_two_of_excels_characters(tmp_path):
+    write_table([pl.DataFrame({"text": ["😀" * 16_383]})], tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.xlsx").item() == "😀" * 16_383
+    with pytest.raises(InputError, match="32,767"):
+        write_table([pl.DataFrame({"text": ["😀" * 16_384]})], tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize(("name", "start"), [("gz", b"\x1f\x8b"), ("zst", b"(\xb5"), ("bz2", b"BZ"), ("xz", b"\xfd7")])
+def test_packed_files_are_packed_and_a_cut_one_is_refused(tmp_path, name, start):
+    write_table([FRAME], path := tmp_path / f"a.jsonl.{name}")
+    assert path.read_bytes().startswith(start)
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(InputError, match="damaged compressed"):
+        read(path)

@@ -75,11 +75,18 @@ def run(arguments: list[str] | None = None) -> int:
     except OSError as error:
         if not isinstance(error, BrokenPipeError):
             say(f"Error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # each library that is written in Rust has its own
+            raise
+        say(f"Error: A library could not handle this data ({str(error)[:200]}). Try it in another format.")
     return 1
 
 
 def main() -> None:
     gc.set_threshold(100_000)  # imports make many objects that last, and looking them over takes a tenth of a second
+    if sys.stderr:  # messages get a descriptor of their own, so that a library's noise on number 2 can be shut off
+        messages = os.fdopen(os.dup(2), "w", 1, sys.stderr.encoding, "backslashreplace")
+        sys.stderr = sys.__stderr__ = messages  # type: ignore[misc]
     status = run()
     gc.freeze()  # and again on the way out
     if status and threading.active_count() > 1:

@@ -15,6 +15,7 @@ from textjury.cli.options import (
     LabelledReading,
     OutputKind,
     Settings,
+    Verbatim,
     chosen_model,
 )
 from textjury.cli.outputs import check_output
@@ -36,6 +37,7 @@ def audit(
     *,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help=_REVIEW_HELP)] = None,
     output_format: OutputKind = None,
+    verbatim: Verbatim = False,
     top: Annotated[int, Option(min=0, metavar="N", help="How many suspects to show.")] = 20,
     as_json: AsJson = False,
     model: Annotated[str, Option("--model", "-m", metavar="NAME", help=MODEL_HELP)] = "fast",
@@ -64,7 +66,7 @@ def audit(
 
     if output or piped:
         kind = output_format or (output and format_by_name(output)) or "csv"
-        write_table([review_table(rows, suspects, kind)], output, output_format)
+        write_table([review_table(rows, suspects, kind)], output, output_format, verbatim=verbatim)
     if as_json:
         show_json({"n": len(rows.texts), "suspects": [_as_record(suspect, rows) for suspect in suspects]})
     elif not piped:

@@ -43,6 +43,7 @@ OutputFile = Annotated[
     Path | None, Option("--output", "-o", metavar="FILE", help="Write here, in the format that the name gives.")
 ]
 OutputKind = Annotated[OutputFormat | None, Option("--output-format", help="The format to write.")]
+Verbatim = Annotated[bool, Option("--verbatim", help="In CSV and TSV, put no space before what looks like a formula.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Jobs = Annotated[int, Option("--jobs", "-j", metavar="N", callback=_check_jobs, help="Threads; -1 is every CPU.")]
 Precision = Annotated[
@@ -67,8 +68,8 @@ class Reading:
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
     header: Annotated[bool | None, Option("--header/--no-header", help="Whether the table names its columns.")] = None
 
-    def sources(self, paths: Sequence[Path], *expected: str) -> list[Source]:
-        like = Source(Path(), self.format, self.encoding, self.sheet, self.header, (*(self.text or ()), *expected))
+    def sources(self, paths: Sequence[Path]) -> list[Source]:
+        like = Source(Path(), self.format, self.encoding, self.sheet, self.header, tuple(self.text or ()))
         return find_sources(paths, like)
 
     def read_texts(self, paths: Sequence[Path], remembered: Sequence[str] = ()) -> tuple["pl.Series", "Table"]:

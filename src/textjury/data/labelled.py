@@ -9,7 +9,8 @@ import polars as pl
 
 from textjury.data.cells import texts_of
 from textjury.data.columns import ColumnFinder
-from textjury.data.labels import report_slips, tidy_labels
+from textjury.data.fields import field_of
+from textjury.data.labels import join_labels, report_slips, tidy_labels
 from textjury.data.names import counted, listed
 from textjury.data.row_details import read_groups, read_times, read_weights
 from textjury.data.source import Source
@@ -73,23 +74,25 @@ def read_labelled(
     old_text, old_label = (remembered.text, remembered.labels) if remembered else ((), ())
     named = [name for name in (*label, weight, group, time) if name is not None]
     expected = (*text, *named, *old_text, *old_label)
-    table = Table([replace(source, expected=expected) for source in sources], labelled=True)
+    table = Table([replace(source, expected=expected, labelled=True) for source in sources])
     frame = table.frame
 
-    finder = ColumnFinder(frame, table)
+    finder = ColumnFinder(frame, table, labelled=True)
     taken = [finder.named(name) for name in named]
     text = finder.text(text, old_text, taken)
-    label = (finder.label(label[-1] if label else None, old_label[0] if old_label else None, [*text, *taken]),)
+    label = finder.label(label, old_label, [*text, *taken])
     if both := set(label) & set(text):
         raise InputError(f"The column {listed(both)} cannot be both the text and the label.")
     log.info("Text: %s. Label: %s.", listed(text), listed(label))
-    for name in (text[-1], label[0], *taken):
+    for name in (text[-1], *label, *taken):
         table.check_all_have(name)
     if label_separator is None and remembered:
         label_separator = remembered.label_separator
 
-    texts, labels = texts_of(frame, text), tidy_labels(frame[label[0]], label_separator)
-    if table.formats == {"fasttext"} and (labels.list.len() == 1).all():
+    texts, labels = texts_of(frame, text), _labels(finder, label, label_separator)
+    # In fastText's files and in nested fields, a list is the only way to give a label.
+    only_lists = table.formats == {"fasttext"} or (len(label) == 1 and label[0] not in frame.columns)
+    if only_lists and labels.dtype == pl.List and not label_separator and (labels.list.len() == 1).all():
         labels = labels.list.first()
     if not labels.count():
         raise InputError(f"{table} has no labels: the column {listed(label)} is empty.")
@@ -97,24 +100,46 @@ def read_labelled(
     faults = {
         "without text": ~has_text,
         "without a label": labels.is_null(),
+        "whose 'answer' is not 'accept'": _rejected(frame, label),
         "repeating the header": texts == "\n".join(text),
     }
     keep = _usable_rows(faults, table)
     rows = keep.arg_true().to_numpy()
     report_slips(labels.filter(keep))
+    if len(label) == 1 and labels.dtype == pl.List and (empty := (labels.filter(keep).list.len() == 0).sum()):
+        advice = "If they are just not labelled yet, make those cells blank or null, which leaves the rows out."
+        log.warning("An empty list, in %s, is read as: no label applies. %s", counted(int(empty), "row"), advice)
     if not whole:
         table.frame = frame.clear()
     return Labelled(
         texts.filter(keep),
         labels.filter(keep),
-        None if weight is None else read_weights(frame[finder.named(weight)], rows, table),
-        None if group is None else read_groups(frame[finder.named(group)], rows),
-        None if time is None else read_times(frame[finder.named(time)], rows, table),
+        None if weight is None else read_weights(field_of(frame, finder.named(weight)), rows, table),
+        None if group is None else read_groups(field_of(frame, finder.named(group)), rows),
+        None if time is None else read_times(field_of(frame, finder.named(time)), rows, table),
         texts.filter(has_text & labels.is_null()).to_list(),
         Columns(text, label[0] if len(label) == 1 else label, label_separator),
         rows,
         table,
     )
+
+
+def _labels(finder: ColumnFinder, names: Sequence[str], separator: str | None) -> pl.Series:
+    columns = [field_of(finder.frame, name) for name in names]
+    if len(columns) > 1:
+        return join_labels(columns, separator)
+    try:
+        return tidy_labels(columns[0], separator)
+    except InputError as problem:
+        raise finder.unusable(names[0], problem) from None
+
+
+def _rejected(frame: pl.DataFrame, label: Sequence[str]) -> pl.Series:
+    """Labelling tools such as Prodigy keep the labels that a person turned down, and say so beside them."""
+    answers = frame.get_column("answer", default=None) if "answer" not in label else None
+    if answers is None or answers.dtype != pl.String or not answers.is_in(["accept", "reject", "ignore", ""]).all():
+        return pl.repeat(False, frame.height, eager=True)
+    return answers.is_in(["reject", "ignore"]).fill_null(False)
 
 
 def _usable_rows(faults: dict[str, pl.Series], table: Table) -> pl.Series:

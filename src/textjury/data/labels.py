@@ -1,37 +1,94 @@
-"""Labels as they were written: tidied, checked for slips, and matched to a model's classes."""
+"""Labels in a table's cells: tidied, joined from several columns, and checked for slips."""
 
 import logging
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
 import polars as pl
 
+from textjury.data.formats.json_columns import column_of
 from textjury.data.names import listed
-from textjury.model.labels import Label, spelled
+from textjury.model.inputs import encode_labels
+from textjury.model.label_cells import is_wrapped, parse_literal, unwrap
+from textjury.model.labels import Label
 from textjury.runtime.errors import InputError
 
 log = logging.getLogger("textjury")
 
-_QUOTED = r"""'[^']*'|"[^"]*\""""
+_FLAGS = dict.fromkeys(["true", "yes", "y", "x"], "1") | dict.fromkeys(["false", "no", "n"], "0")
+_SEPARATORS = ",;|#/+& \n"
 
 
 def tidy_labels(column: pl.Series, separator: str | None) -> pl.Series:
     """Strings, integers or truth values, or lists of them. A row without a label is null."""
-    if isinstance(column.dtype, pl.List | pl.Array):
-        return _tidy_lists(column.cast(pl.List(column.dtype.inner)))
-    column = _tidy(column)
-    if separator:
-        column = column.cast(pl.String)
-    if column.dtype != pl.String:
-        return column
-    if column.count() and column.str.contains(rf"^\[(?:(?:{_QUOTED})[,\s]*)*\]$").all():  # lists, as pandas saves them
-        return _tidy_lists(column.str.extract_all(_QUOTED).list.eval(pl.element().str.slice(1).str.head(-1)))
-    return _tidy_lists(column.str.split(separator)) if separator else column
+    if isinstance(column.dtype, pl.Array):
+        column = column.arr.to_list()
+    items = column.explode() if column.dtype == pl.List else column
+    if not items.dtype.is_nested():
+        items = _tidy(items)
+        column = items if column.dtype != pl.List else column
+    if items.dtype.is_nested() or _any_wrapped(items, objects_only=column.dtype == pl.List):
+        cells = column.to_list()
+        if column.dtype == pl.List(pl.String):  # objects in a JSON list
+            cells = [cell and [_object_in(item) for item in cell] for cell in cells]
+        column = column_of(unwrap(cells, several=bool(separator))).rename(column.name)
+    if column.dtype == pl.List:
+        return _tidy_lists(column)
+    return _tidy_lists(_tidy(column).cast(pl.String).str.split(separator)) if separator else _tidy(column)
+
+
+def _any_wrapped(items: pl.Series, objects_only: bool) -> bool:
+    if items.dtype != pl.String:
+        return False
+    return any(
+        map(is_wrapped, items.filter(items.str.contains(r'^(\{"|\[.*,)' if objects_only else r"^[\[{(]")).unique())
+    )
+
+
+def _object_in(item: str | None) -> object:
+    return (item and is_wrapped(item) and parse_literal(item)) or item
+
+
+def as_flags(column: pl.Series) -> pl.Series | None:
+    """Whether each row has the label that a column stands for, if it holds only yes and no, or scores from 0 to 1."""
+    if column.dtype.is_nested() or column.dtype.is_temporal() or column.dtype == pl.Binary:
+        return None
+    written = _tidy(column).cast(pl.String)
+    distinct = written.drop_nulls().unique()
+    scores = distinct.str.to_lowercase().replace(_FLAGS).cast(pl.Float64, strict=False)
+    if scores.has_nulls() or not scores.is_between(0, 1).all() or {"x", "y"} <= set(distinct.str.to_lowercase()[:9]):
+        return None
+    return written.is_in(distinct.filter(scores >= 0.5).implode())
+
+
+def join_labels(columns: Sequence[pl.Series], separator: str | None) -> pl.Series:
+    """Lists of labels, from a column of yes and no for each label, or from columns that each hold some labels."""
+    filled = [column for column in columns if column.dtype.is_nested() or _tidy(column).count()] or columns
+    flags = {column.name: as_flags(column) for column in filled}
+    if others := [name for name, flag in flags.items() if flag is None]:
+        if len(others) < len(flags):
+            raise InputError(f"Some label columns hold only 0 and 1, but not {listed(others)}. Make them alike.")
+        tidy = [tidy_labels(column, separator) for column in filled]
+        alike = len({part.explode().dtype if part.dtype == pl.List else part.dtype for part in tidy}) == 1
+        parts = [
+            part if alike else part.cast(pl.List(pl.String) if part.dtype == pl.List else pl.String) for part in tidy
+        ]
+        blank = [part.is_null() for part in parts]
+        parts = [part.fill_null([]) if part.dtype == pl.List else part for part in parts]
+    else:
+        parts = [pl.select(pl.when(flag).then(pl.lit(name))).to_series() for name, flag in flags.items()]
+        blank = [flag.is_null() for flag in flags.values() if flag is not None]
+    # A row whose cells are all blank has not been labelled, unless blanks are how this table says no.
+    says_no = bool(others) or any(flag is not None and not flag.all() for flag in flags.values())
+    return _tidy_lists(
+        pl.select(pl.when(~pl.all_horizontal(blank) | (not says_no)).then(pl.concat_list(parts))).to_series()
+    )
 
 
 def _tidy(column: pl.Series) -> pl.Series:
-    if column.dtype.is_nested():
-        raise InputError(f"The column '{column.name}' holds nested values. A label is a word or a number.")
+    if column.dtype.is_nested() or column.dtype == pl.Binary:
+        raise InputError("a label is a word or a number")
     if column.dtype.is_float():
         column = column.fill_nan(None)
         if ((column == column.round()) & (column.abs() < 2**53)).all():  # integers, once a gap made pandas retype them
@@ -48,7 +105,9 @@ def _tidy_lists(column: pl.Series) -> pl.Series:
     rows = pl.DataFrame({"labels": column}).with_row_index()
     items = rows.explode("labels", empty_as_null=True, keep_nulls=True)
     items = items.with_columns(_tidy(items["labels"].rename(column.name)).rename("labels"))
-    lists = items.group_by("index", maintain_order=True).agg(pl.col("labels").drop_nulls().unique(maintain_order=True))
+    kept = pl.col("labels").drop_nulls()
+    kept = kept.unique(maintain_order=True) if items["labels"].dtype == pl.String else kept  # 0 and 1 keep their places
+    lists = items.group_by("index", maintain_order=True).agg(kept)
     return pl.select(pl.when(column.is_not_null()).then(lists["labels"])).to_series()
 
 
@@ -69,26 +128,37 @@ def report_slips(labels: pl.Series) -> None:
             "; ".join(groups[:10]),
             f"; and {len(groups) - 10:,} more" if len(groups) > 10 else "",
         )
-    for separator in "" if several else ",;|":
-        joined = names.filter(names.str.contains(separator, literal=True))
-        parts = joined.str.split(separator).explode().str.strip_chars()
-        if len(joined) and 2 * (parts.is_in(names.implode()) | parts.is_duplicated()).sum() > len(parts):
-            hint = "Cells such as %s seem to hold several labels. If they do, pass --label-separator '%s'."
-            log.warning(hint, listed(joined[:1]), separator)
+    for separator in "" if several else _SEPARATORS:
+        if example := _splits_well(names, separator):
+            option = "$'\\n'" if separator == "\n" else f"'{separator}'"
+            hint = "Cells such as %s seem to hold several labels. If they do, pass --label-separator %s."
+            log.warning(hint, listed([example]), option)
+            break
+
+
+def _splits_well(names: pl.Series, separator: str) -> str | None:
+    """A cell to show, if the separator leaves fewer classes, and parts that are labels in their own right."""
+    has = names.str.contains(separator, literal=True)
+    if not has.any():
+        return None
+    parts = names.filter(has).str.split(separator).explode().str.strip_chars()
+    familiar = parts.is_in(names.implode()) | (parts.is_duplicated() & (separator in ",;|#"))
+    fewer = pl.concat([parts, names.filter(~has)]).n_unique() < len(names)
+    return names.filter(has)[0] if fewer and 2 * familiar.sum() > len(parts) else None
 
 
 def parse_class_weight(text: str, labels: pl.Series) -> str | dict[Label, float]:
     """`balanced`, or `LABEL=W,...` with each label in the type that the data gives it."""
     if text == "balanced":
         return text
-    classes = {spelled(label): label for label in _distinct(labels)}
+    known = encode_labels(labels)[0]
     pair = r"(.+?)=\s*(\d*\.?\d+)\s*(?:,|$)"
     if re.sub(pair, "", text):
         raise InputError(f"--class-weight takes 'balanced' or pairs such as billing=2,other=0.5, not '{text}'.")
     weights = {name.strip(): float(weight) for name, weight in re.findall(pair, text)}
-    if unknown := [name for name in weights if name not in classes]:
-        raise InputError(f"--class-weight names {listed(unknown)}, but the labels are {listed(classes)}.")
-    return {classes[name]: weight for name, weight in weights.items()}
+    if unknown := [name for name in weights if known.find(name) is None]:
+        raise InputError(f"--class-weight names {listed(unknown)}, but the labels are {listed(known.classes)}.")
+    return {known.classes[known.number_of(name)]: weight for name, weight in weights.items()}
 
 
 def _distinct(labels: pl.Series) -> pl.Series:

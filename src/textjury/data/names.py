@@ -14,10 +14,16 @@ LABELS = frozenset(
 )
 USUAL = BODIES | HEADINGS | LABELS
 
+# Columns that commands add.
+ANSWERS = ("predicted_label", "probability", "abstained")
+AUDIT = ("audit_row", "audit_score", "audit_suggestion", "audit_duplicate_of")
+
 # JSON records travel with their own text in this column, so that JSON output can repeat them exactly.
 JSON_SOURCE = "\0json"
 # On request, rows of CSV files and workbooks carry the number that a spreadsheet shows beside them.
 ROW_NUMBER = "\0row"
+# On request, rows of text files carry their lines as they stood, without the last line feed.
+RAW = "\0raw"
 
 
 def plain(name: str) -> str:

@@ -1,51 +1,43 @@
-"""A model's answers, as columns added to the rows that they are for."""
+"""A model's answers, as columns added to the rows that they are for, or as a choice of rows."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, starmap
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from textjury.data.cells import packed, texts_of
 from textjury.data.columns import ColumnFinder
-from textjury.data.names import counted, listed, unused
+from textjury.data.names import RAW, counted, listed, unused
 from textjury.data.pipeline import one_ahead
-from textjury.data.source import OutputFormat, Source
-from textjury.data.writer import write_table
+from textjury.data.reader import Reader
+from textjury.data.source import Layout, Source, format_by_name
+from textjury.data.writer import write_as_they_stood, write_table
 from textjury.model.labels import spelled
 from textjury.model.model import Model
 from textjury.model.predictions import Predictions, Rule
+from textjury.runtime.errors import InputError
 
 log = logging.getLogger("textjury")
+
+Progress = Callable[[str, float | None, str], None]
+_LINE_FORMATS = ("jsonl", "lines", "fasttext")
 
 
 @dataclass(frozen=True)
 class Predictor:
     model: Model
-    text: tuple[str, ...]
+    text: tuple[str, ...] = ()  # the columns, if they are named or have been found
     rule: Rule | None = None
     top_k: int = 0
     scores: bool = False  # a column for each class
+    keep: int | None = None  # a class: write only the rows that get it, and add nothing to them
+    verbatim: bool = False
     n_jobs: int = -1
-
-    @classmethod
-    def for_rows_like(
-        cls,
-        batch: pl.DataFrame,
-        source: Source,
-        model: Model,
-        text: Sequence[str],
-        **options: Any,
-    ) -> "Predictor":
-        """Find the text's columns in a source's first batch."""
-        finder = ColumnFinder(batch, source)
-        found = finder.text(text, model.columns.text if model.columns else ())
-        if len(finder.names) > 1:
-            log.info("Text: %s.", listed(found))
-        return cls(model, found, **options)
 
     def answers(self, texts: pl.Series) -> tuple[pl.DataFrame, int]:
         """One row for each text, and how many of the texts were unfamiliar."""
@@ -80,36 +72,99 @@ class Predictor:
             kept["scores"] = predictions.all_probabilities().astype(np.float32)  # not rounded, which would make ties
         return kept
 
-    def stream(
-        self, batches: Iterable[pl.DataFrame], progress: Callable[[str, None, str], None] | None = None
-    ) -> Iterator[pl.DataFrame]:
-        """Each batch with its answers. At the end, logs how many rows were answered, and how many were unfamiliar."""
-        rows = unfamiliar = abstained = 0
-        for batch in batches:
-            answers, strange = self.answers(texts_of(batch, self.text))
-            rows, unfamiliar = rows + len(answers), unfamiliar + strange
-            abstained += int(answers["abstained"].sum()) if "abstained" in answers else 0
-            if progress:
-                progress("predicting", None, counted(rows, "row"))
-            yield batch.hstack([column.rename(unused(column.name, batch.columns)) for column in answers])
-        if rows and "abstained" in answers:
-            answered = rows - abstained
-            log.info(
-                "Answered %s of %s (coverage %.1f%%).", f"{answered:,}", counted(rows, "row"), 100 * answered / rows
-            )
-        if rows:
-            share = f"{unfamiliar:,} of {counted(rows, 'row')} ({unfamiliar / rows:.1%})"
-            log.info("Unfamiliar, that is empty or unlike the training texts: %s.", share)
+    def for_columns_of(self, batch: pl.DataFrame, source: Source) -> "Predictor":
+        finder = ColumnFinder(batch, source)
+        found = finder.text(self.text, self._remembered)
+        if len(finder.names) > 1 and not self.text:
+            log.info("Text: %s.", listed(found))
+        return replace(self, text=found)
+
+    @property
+    def _remembered(self) -> tuple[str, ...]:
+        return self.model.columns.text if self.model.columns else ()
 
     def write(
-        self,
-        batches: Iterable[pl.DataFrame],
-        path: Path | None,
-        format: OutputFormat | None = None,
-        progress: Callable[[str, None, str], None] | None = None,
-    ) -> None:
-        joiner = (self.model.columns and self.model.columns.label_separator) or ","
-        write_table(one_ahead(self.stream(batches, progress)), path, format, joiner)
+        self, sources: Sequence[Source], path: Path | None, format: str | None = None, progress: Progress | None = None
+    ) -> Counter[str]:
+        """Answer every row, in one file or on standard output. Returns the counts that `report` takes."""
+        format, filtering = format or (format_by_name(path) if path else None), self.keep is not None
+        # Records that are written as they stood are parsed only for their text.
+        repeated = format in ("json", "jsonl") or (format is None and (filtering or path is None))
+        readers = [Reader(replace(source, raw=filtering)) for source in sources]
+        parts = self._parts(readers, repeated)
+        layout, first, texts = next(parts)
+        named_alike = path and format and format == format_by_name(path) == format_by_name(sources[0].path)
+        if named_alike and (filtering or (sources[0].is_part and format == "json")):
+            format = layout.format  # such as JSON Lines in a .json file
+        format = format or _usual_format(layout.format, path, filtering)
+        raw = RAW in first.columns and format == layout.format and (len(sources) == 1 or format in _LINE_FORMATS)
+
+        counts: Counter[str] = Counter()
+
+        def answer(own: Layout, batch: pl.DataFrame, texts: pl.Series) -> pl.DataFrame:
+            if raw and own.format != layout.format:
+                raise InputError("The files differ in their format. Write a folder, with -o FOLDER/.")
+            rows = self._answered(batch if raw else batch.drop(RAW, strict=False), texts, counts)
+            if progress:
+                progress("predicting", None, counted(counts["rows"], "row"))
+            return rows
+
+        answered = one_ahead(starmap(answer, chain([(layout, first, texts)], parts)))
+        if raw:
+            write_as_they_stood(answered, path, layout.header)
+        else:
+            joiner = (self.model.columns and self.model.columns.label_separator) or ","
+            verbatim = self.verbatim or (filtering and format == layout.format)
+            write_table(answered, path, format, joiner, verbatim=verbatim, metadata=layout.metadata)
+        return counts
+
+    def _parts(self, readers: list[Reader], repeated: bool) -> Iterator[tuple[Layout, pl.DataFrame, pl.Series]]:
+        """Batches and their texts. The first file that has columns settles those of the text for the others."""
+        known = None
+        for reader in readers:
+            reader.layout.needed = _keys((known or self).text or self._remembered) if repeated else ()
+            batches = iter(reader)
+            if (first := next(batches)).width:
+                known = (known or self).for_columns_of(first, reader.source)
+                reader.layout.needed = _keys(known.text) if repeated else ()
+                yield from ((reader.layout, batch, texts_of(batch, known.text)) for batch in chain([first], batches))
+        if known is None:
+            nothing = pl.DataFrame(schema={"text": pl.String, RAW: pl.String})
+            yield readers[0].layout, nothing, nothing["text"]
+
+    def _answered(self, batch: pl.DataFrame, texts: pl.Series, counts: Counter[str]) -> pl.DataFrame:
+        answers, unfamiliar = self.answers(texts)
+        counts.update(rows=batch.height, unfamiliar=unfamiliar)
+        if "abstained" in answers:
+            counts["answered"] += int((~answers["abstained"]).sum())
+        if self.keep is None:
+            return batch.hstack([column.rename(unused(column.name, batch.columns)) for column in answers])
+        labels, label = answers["predicted_label"], self.model.classes[self.keep]
+        kept = batch.filter(labels.list.contains(label) if self.model.multilabel else labels == label)
+        counts["kept"] += kept.height
+        return kept
+
+    def report(self, counts: Counter[str]) -> None:
+        if not (rows := counts["rows"]):
+            return
+        shares = {name: f"{count:,} of {counted(rows, 'row')}" for name, count in counts.items()}
+        if "answered" in counts:
+            log.info("Answered %s (coverage %.1f%%).", shares["answered"], 100 * counts["answered"] / rows)
+        share = f"{shares['unfamiliar']} ({counts['unfamiliar'] / rows:.1%})"
+        log.info("Unfamiliar, that is empty or unlike the training texts: %s.", share)
+        if "kept" in counts:
+            log.info("Kept %s, and left out %s.", shares["kept"], f"{rows - counts['kept']:,}")
+
+
+def _keys(text: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name.partition(".")[0] for name in text))
+
+
+def _usual_format(read: str, path: Path | None, filtering: bool) -> str:
+    """Where neither an option nor the output's name gives one."""
+    if filtering and read in ("json", "tsv", *_LINE_FORMATS):
+        return read
+    return "csv" if path else {"json": "jsonl", "jsonl": "jsonl", "tsv": "tsv"}.get(read, "csv")
 
 
 def _rounded(probabilities: np.ndarray) -> pl.Series:

@@ -1,31 +1,29 @@
 """The one reader: any source as batches of rows."""
 
-import gzip
-import io
-import os
 from collections.abc import Iterator
 
 import polars as pl
-from isal import isal_zlib
 
-from textjury.data import delimited, plain, records
 from textjury.data.cells import stack_rows
+from textjury.data.formats.blocks import TextBlocks, wrong_encoding
+from textjury.data.formats.delimited import looks_like_a_table, read_delimited
+from textjury.data.formats.fasttext import looks_like_fasttext, read_fasttext
+from textjury.data.formats.folder import read_folder
+from textjury.data.formats.json import looks_like_json, read_json
+from textjury.data.formats.lines import read_lines
+from textjury.data.formats.parquet import read_parquet
 from textjury.data.pipeline import one_ahead
-from textjury.data.source import BATCH_ROWS, Source, TextBlocks, format_by_name, wrong_encoding
+from textjury.data.source import Layout, Source, format_by_name
 from textjury.runtime.errors import InputError
 
 _SIGNATURES = {b"PAR1\x15": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
 
 
 class Reader:
-    """Rows in their order, a few megabytes at a time. There is at least one batch, which may have no rows.
+    """Rows in their order, a few megabytes at a time. There is at least one batch, which may have no rows."""
 
-    `labelled` says that the source must hold labels, and so cannot be plain lines.
-    """
-
-    def __init__(self, source: Source, *, labelled: bool = False) -> None:
-        self.source, self.labelled = source, labelled
-        self.format = ""  # what the source turned out to be, known from the first batch on
+    def __init__(self, source: Source) -> None:
+        self.source, self.layout = source, Layout()
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         empty = True
@@ -34,65 +32,51 @@ class Reader:
                 empty = False
                 yield batch
         except UnicodeError:
-            raise wrong_encoding(self.source, self.source.encoding) from None
-        except (gzip.BadGzipFile, isal_zlib.error, EOFError) as error:  # type: ignore[misc]  # a slip in its stubs
-            raise InputError(f"{self.source} is a damaged gzip file ({error}).") from None
+            raise wrong_encoding(self.source) from None
         except OSError as error:
             raise InputError(f"Cannot read {error.filename or self.source}: {error.strerror or error}.") from None
-        if empty:
+        if empty and self.source.is_part:
+            yield pl.DataFrame()
+        elif empty:
             raise InputError(f"{self.source} is empty.")
 
     def read_all(self) -> pl.DataFrame:
         return stack_rows(list(self))
 
     def _batches(self) -> Iterator[pl.DataFrame]:
-        source = self.source
+        source, layout = self.source, self.layout
         if not source.is_stdin and source.path.is_dir():
-            self.format = "folder"
-            yield from plain.read_folder(source)
+            layout.format = "folder"
+            yield from read_folder(source)
             return
         with source.open() as file:
             start = file.peek()
             signed = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), None)
-            self.format = source.format or signed or format_by_name(source.path) or ""
-            if not start and (self.labelled or self.format not in ("", "lines")):
+            layout.format = source.format or signed or format_by_name(source.path) or ""
+            if not start and (source.labelled or source.is_part or layout.format not in ("", "lines")):
                 return
-            if self.format == "parquet":
-                yield from self._read_parquet(file)
-            elif self.format == "excel":
-                from textjury.data.excel import read_excel
+            if layout.format == "parquet":
+                yield from read_parquet(file, source, layout)
+            elif layout.format == "excel":
+                from textjury.data.formats.excel import read_excel
 
                 yield from read_excel(file.read(), source)
             else:
                 yield from self._read_text(TextBlocks(file, source))
 
-    def _read_parquet(self, file: io.BufferedReader) -> Iterator[pl.DataFrame]:
-        on_disk = isinstance(file.raw, io.FileIO) and not self.source.is_stdin and self.source.path.is_file()
-        os.environ.setdefault("POLARS_ROW_GROUP_PREFETCH_SIZE", "1")  # or it reads ahead by a few for every core
-        try:
-            rows = pl.scan_parquet(self.source.path.absolute() if on_disk else file.read(), glob=False)
-            batches = iter(rows.collect_batches(chunk_size=BATCH_ROWS))
-            yield next(batches, pl.DataFrame(schema=rows.collect_schema()))
-            yield from batches
-        except pl.exceptions.PolarsError as error:
-            reason = str(error).partition("\n")[0]
-            raise InputError(f"{self.source} is not a Parquet file that can be read ({reason}).") from None
-
     def _read_text(self, text: TextBlocks) -> Iterator[pl.DataFrame]:
-        self.format = self.format or self._format_by_content(text.head)
-        if self.format in ("csv", "tsv"):
-            separator = "\t" if self.source.format == "tsv" else delimited.find_separator(text.head, self.source)
-            self.format = "tsv" if separator == "\t" else "csv"
-            return delimited.read_delimited(text, separator)
-        if self.format in ("json", "jsonl"):
-            return records.read_json(text)
-        return plain.read_fasttext(text) if self.format == "fasttext" else plain.read_lines(text)
+        format = self.layout.format = self.layout.format or self._format_by_content(text.head)
+        if format in ("csv", "tsv"):
+            return read_delimited(text, self.layout)
+        if format in ("json", "jsonl"):
+            return read_json(text, self.layout)
+        return read_fasttext(text) if format == "fasttext" else read_lines(text)
 
     def _format_by_content(self, head: str) -> str:
-        if records.looks_like_json(head):
+        if looks_like_json(head):
             return "jsonl"
-        if plain.looks_like_fasttext(head):
+        if looks_like_fasttext(head):
             return "fasttext"
-        if self.labelled or self.source.header is not None or delimited.looks_like_a_table(head, self.source):
+        if self.source.labelled or self.source.header is not None or looks_like_a_table(head, self.source):
             return "csv"
         return "lines"

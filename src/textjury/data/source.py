@@ -1,24 +1,21 @@
 """Where rows come from, and how the user says to read them. The command line imports this, so Polars stays out."""
 
-import codecs
 import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any, BinaryIO, Literal
+from typing import Any, Literal
 
-from isal import igzip
+from xopen import xopen
 
 from textjury.data.names import USUAL, plain
 from textjury.runtime.errors import InputError
-from textjury.runtime.limits import MAX_TEXT_BYTES
 
 InputFormat = Literal["csv", "tsv", "json", "jsonl", "parquet", "excel", "fasttext", "lines"]
 OutputFormat = Literal["csv", "tsv", "json", "jsonl", "parquet", "excel"]
 
-BLOCK_SIZE = 4 * 2**20
 BATCH_ROWS = 16_384
 _SUFFIXES = {
     ".csv": "csv",
@@ -30,10 +27,19 @@ _SUFFIXES = {
     ".parquet": "parquet",
     ".xlsx": "excel",
 }
+_PACKINGS = {".gz": "gz", ".zst": "zst", ".zstd": "zst", ".bz2": "bz2", ".xz": "xz"}
+
+
+def packing_by_name(path: Path) -> Any:
+    return _PACKINGS.get(path.suffix.lower())
+
+
+def unpacked_name(path: Path) -> Path:
+    return path.with_suffix("") if packing_by_name(path) else path
 
 
 def format_by_name(path: Path) -> str | None:
-    return _SUFFIXES.get(Path(path.name.lower().removesuffix(".gz")).suffix)
+    return _SUFFIXES.get(unpacked_name(path).suffix.lower())
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,9 @@ class Source:
     header: bool | None = None
     expected: tuple[str, ...] = ()  # column names, beside the usual ones, by which to know the header
     numbered: bool = False  # add the column ROW_NUMBER, where the format has titles and blank rows to count
+    labelled: bool = False  # it must hold labels, and so cannot be plain lines
+    raw: bool = False  # add the column RAW, where rows are lines of text
+    is_part: bool = False  # one of several, which may then be empty
 
     def __str__(self) -> str:
         return "standard input" if self.is_stdin else str(self.path)
@@ -61,75 +70,36 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator[io.BufferedReader]:
-        """The content, unpacked if it is gzip."""
-        with open(sys.stdin.fileno() if self.is_stdin else self.path, "rb", closefd=not self.is_stdin) as file:
-            yield io.BufferedReader(igzip.GzipFile(fileobj=file)) if file.peek().startswith(b"\x1f\x8b") else file
+        """The content, unpacked. The file is opened by number, so that its content decides that, and not its name."""
+        with (
+            open(sys.stdin.fileno() if self.is_stdin else self.path, "rb", closefd=not self.is_stdin) as named,
+            open(named.fileno(), "rb", closefd=False) as file,
+        ):
+            unpacked = xopen(file, "rb", threads=0)
+            yield file if unpacked is file else io.BufferedReader(_Unpacked(unpacked, self), 2**16)
 
 
-def decoded(file: BinaryIO, encoding: str) -> io.TextIOWrapper:
-    try:
-        return io.TextIOWrapper(file, "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding, newline="")
-    except LookupError:
-        raise InputError(f"--encoding: '{encoding}' is not a text encoding. Try cp1252 or utf-16.") from None
+@dataclass
+class Layout:
+    """What a source turned out to be, beside its rows. It is known from the first batch on."""
+
+    format: str = ""
+    header: bytes = b""  # of a CSV file, as it stood
+    metadata: dict[str, str] = field(default_factory=dict)  # of a Parquet file
+    needed: tuple[str, ...] = ()  # the reader's caller may name the only keys of JSON lines that are worth parsing
 
 
-def wrong_encoding(name: object, encoding: str) -> InputError:
-    return InputError(f"{name} is not {encoding} text. Name its encoding with --encoding, such as cp1252 or utf-16.")
+class _Unpacked(io.RawIOBase):
+    """Each kind of compression has errors of its own. Here they become one."""
 
+    def __init__(self, stream: Any, source: Source) -> None:
+        self._stream, self._source = stream, source
 
-class TextBlocks:
-    """A text as blocks of whole lines in UTF-8. `head`, the first block, can be looked at before the reading starts."""
+    def readable(self) -> bool:
+        return True
 
-    def __init__(self, file: io.BufferedReader, source: Source) -> None:
-        self.source = source
-        self._text = decoded(file, source.encoding)
-        # Most files need no recoding, which would cost as much as parsing them.
-        as_it_is = self._text.encoding == "utf-8-sig" and b"\n" in file.peek()
-        self._stream: IO[Any] = file if as_it_is else self._text
-        self._ended = False
-        self._first = self._read_block().removeprefix(codecs.BOM_UTF8)
-        self.head = codecs.getincrementaldecoder("utf-8")().decode(self._first)  # an endless line may be cut anywhere
-        if self.head.count("\0", 0, 20) > 6:  # UTF-16 can pass for UTF-8
-            raise wrong_encoding(source, source.encoding)
-
-    def __iter__(self) -> Iterator[bytes]:
-        block = self._first
-        while block:
-            if len(block) - block.rfind(b"\n", 0, -1) > MAX_TEXT_BYTES:
-                raise InputError(f"{self.source} has a line longer than the limit of {MAX_TEXT_BYTES >> 20} MB.")
-            yield block
-            block = self._read_block()
-
-    def read_line(self) -> bytes:
-        return _utf8(self._stream.readline(MAX_TEXT_BYTES + 1))
-
-    def read_whole(self) -> bytearray:
-        whole = bytearray(self._first)  # it grows in place, so the text is never in memory twice
-        while not self._ended:
-            whole += self._read_some()
-        return whole
-
-    def _read_block(self) -> bytes:
-        if self._ended:  # reading on would make someone at a terminal press Ctrl-D again
-            return b""
-        block = self._read_some()
-        return block if self._ended else block + self.read_line()
-
-    def _read_some(self) -> bytes:
-        block = self._stream.read(BLOCK_SIZE)
-        self._ended = len(block) < BLOCK_SIZE
-        return _utf8(block)
-
-
-def _utf8(data: str | bytes) -> bytes:
-    return data.encode() if isinstance(data, str) else data
-
-
-def with_newlines(block: bytes) -> bytes:
-    """With one kind of line end."""
-    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
-
-
-def lines_of(sample: str) -> list[str]:
-    """Unlike `str.splitlines`, this leaves form feeds and Unicode separators inside their line."""
-    return with_newlines(sample.encode()).decode().removesuffix("\n").split("\n")
+    def readinto(self, buffer: Any) -> int:
+        try:
+            return self._stream.readinto(buffer)
+        except Exception as error:
+            raise InputError(f"{self._source} is a damaged compressed file ({error}).") from None

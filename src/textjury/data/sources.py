@@ -20,23 +20,23 @@ def expand(paths: Sequence[Path]) -> list[Path]:
     found = []
     for path in paths:
         matches = [] if path.exists() else sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
-        found += list(map(Path, matches)) or [path]
+        found += [Path(match) for match in matches if not Path(match).name.startswith("_")] or [path]
     return found
 
 
 def find_sources(paths: Sequence[Path], like: Source) -> list[Source]:
     """One source for each file or shard, read as `like` says. A folder of texts is one source."""
     found = [shard for path in expand(paths) for shard in _shards(path, like) or [path]]
-    places: dict[Path, Path] = {}
+    places: set[Path] = set()
     for path in found:
         if path.resolve() in places:
             raise InputError(f"{path} is named twice, so its rows would count twice. Name it once.")
-        places[path.resolve()] = path
-    return [replace(like, path=path) for path in found]
+        places.add(path.resolve())
+    return [replace(like, path=path, is_part=len(found) > 1) for path in found]
 
 
 def _shards(folder: Path, like: Source) -> list[Path]:
-    """None, unless this is a folder of tables."""
+    """Empty, unless this is a folder of tables."""
     if str(folder) == "-" or not folder.is_dir():
         return []
     # Spark and its kin leave _SUCCESS and _temporary, and empty files for empty partitions.

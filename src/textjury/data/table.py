@@ -15,14 +15,14 @@ from textjury.runtime.errors import InputError
 class Table:
     """The sources' rows end to end, and where each came from."""
 
-    def __init__(self, sources: Sequence[Source], *, labelled: bool = False) -> None:
+    def __init__(self, sources: Sequence[Source]) -> None:
         self.sources = sources
         self.formats: set[str] = set()
         frames, numbers, names = [], [], dict[str, str]()
         for source in sources:
-            reader = Reader(replace(source, numbered=True), labelled=labelled)
+            reader = Reader(replace(source, numbered=True))
             frame = reader.read_all()
-            self.formats.add(reader.format)
+            self.formats.add(reader.layout.format)
             numbered = ROW_NUMBER in frame.columns
             numbers.append(frame.drop_in_place(ROW_NUMBER).to_numpy() if numbered else np.arange(1, frame.height + 1))
             # `Text` in this file is the `text` of an earlier one.

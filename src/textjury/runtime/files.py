@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +12,7 @@ from typing import BinaryIO
 from textjury.runtime.errors import InputError
 
 _OPEN_FILES = Path("/proc/self/fd")
+_CANNOT_RENAME = (errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EXDEV)
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
@@ -51,7 +53,9 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 def _replacement(target: Path) -> Iterator[BinaryIO]:
     with _draft(target) as (file, name):
         if target.exists() and os.name == "posix":
-            os.fchmod(file.fileno(), stat.S_IMODE(target.stat().st_mode))
+            mode = stat.S_IMODE(target.stat().st_mode)
+            if mode != stat.S_IMODE(os.fstat(file.fileno()).st_mode):  # mounted object storage has one mode for all
+                os.fchmod(file.fileno(), mode)
         yield file
         file.flush()
         os.fsync(file.fileno())
@@ -59,7 +63,12 @@ def _replacement(target: Path) -> Iterator[BinaryIO]:
             # Any `src_dir_fd` selects linkat(), the only call that follows this kind of link.
             os.link(_OPEN_FILES / str(file.fileno()), name, src_dir_fd=file.fileno())
         file.close()
-        name.replace(target)
+        try:
+            name.replace(target)
+        except OSError as error:
+            if error.errno not in _CANNOT_RENAME:
+                raise
+            shutil.copyfile(name, target)  # on object storage, a file appears only once it is closed
 
 
 def _is_stream(path: Path) -> bool:

@@ -1,23 +1,28 @@
-"""CSV and TSV: finding the separator and the header. Every cell is read as text."""
+"""CSV and TSV: finding the separator, reading and writing. Every cell is read as text."""
 
 import csv
 import io
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from statistics import multimode
 
 import polars as pl
 
-from textjury.data.delimited_parser import BlockParser
-from textjury.data.header import SAMPLE_ROWS, count_known, find_header, without_blank_rows
+from textjury.data.cells import as_text, is_plain_value
+from textjury.data.formats.blocks import TextBlocks, lines_of
+from textjury.data.formats.delimited_parser import BlockParser
+from textjury.data.formats.header import SAMPLE_ROWS, count_known, find_header, without_blank_rows
 from textjury.data.names import plain
-from textjury.data.source import Source, TextBlocks, lines_of
+from textjury.data.source import Layout, Source
 from textjury.runtime.errors import InputError
 
 _SEPARATORS = "\t,;|"
 _ONE_COLUMN = "\x1f"  # a separator that texts do not hold, so that their commas need no quotes
 _SAMPLE_CHARACTERS = 2**18
+_FORMULA, _NUMBER = r"^[\t\r]*[=+\-@]", r"^[+-][0-9.,]*[0-9]([eE][+-]?[0-9]+)?%?$"
 
 
 def find_separator(head: str, source: Source) -> str:
@@ -35,7 +40,12 @@ def find_separator(head: str, source: Source) -> str:
     if count_known([lines_of(head.lstrip()[:200])[0].strip('"')], source) and max(map(merit, _SEPARATORS))[0] < 2:
         return _ONE_COLUMN
     best = max(_SEPARATORS, key=merit)
-    return best if merit(best) > (0, 0.5) else _ONE_COLUMN
+    known, agreement = merit(best)
+    # Sentences have commas too, with a space after each. Without a known header, they are not cut there.
+    prose = (
+        best in ",;" and not source.labelled and 10 * head.count(f"{best} ", 0, 9999) >= 9 * head.count(best, 0, 9999)
+    )
+    return best if known or (agreement > 0.5 and not prose) else _ONE_COLUMN
 
 
 def looks_like_a_table(head: str, source: Source) -> bool:
@@ -44,7 +54,7 @@ def looks_like_a_table(head: str, source: Source) -> bool:
     rows = [row for row in _sample(head, separator, 100) if "".join(row).strip()]
     if len(rows) < 2:
         return False
-    header = find_header(rows, source)
+    header = find_header(rows, replace(source, header=True))
     known, body = count_known(header.names, source), rows[header.body :]
     fitting = sum(len(row) >= len(header.names) for row in body)
     if known > 1:
@@ -57,8 +67,12 @@ def looks_like_a_table(head: str, source: Source) -> bool:
     )
 
 
-def read_delimited(text: TextBlocks, separator: str) -> Iterator[pl.DataFrame]:
+def read_delimited(text: TextBlocks, layout: Layout) -> Iterator[pl.DataFrame]:
     source = text.source
+    if re.match(r"(?:\s|%.*\n)*+@relation\s", text.head, re.IGNORECASE):
+        raise InputError(f"{source} is in Weka's ARFF layout, which is not read. Save it as CSV.")
+    separator = "\t" if source.format == "tsv" else find_separator(text.head, source)
+    layout.format = "tsv" if separator == "\t" or (separator, layout.format) == (_ONE_COLUMN, "tsv") else "csv"
     rows = _sample(text.head, separator, SAMPLE_ROWS)
     if not any("".join(row).strip() for row in rows):
         raise InputError(f"{source} is empty.")
@@ -74,9 +88,10 @@ def read_delimited(text: TextBlocks, separator: str) -> Iterator[pl.DataFrame]:
     list(islice(above, header.body))
     # Lines may end in spare separators if the header's does, or most do. A lone long row has slipped to the right.
     most_cells = max(len(top), min(multimode(len(row) for row in rows[header.body :] if row), default=0))
-    parser = BlockParser(text, separator, spaced, header.names, most_cells, above.line_num)
+    parser = BlockParser(text, layout.format, separator, spaced, header.names, most_cells, above.line_num)
+    layout.header = text.head[: head.tell()].encode()
     blocks, rows_above = iter(text), header.body
-    for block in chain([next(blocks)[len(text.head[: head.tell()].encode()) :]], blocks):
+    for block in chain([next(blocks)[len(layout.header) :]], blocks):
         frame = parser.parse(block)
         yield without_blank_rows(frame, source, rows_above)
         rows_above += frame.height
@@ -85,3 +100,25 @@ def read_delimited(text: TextBlocks, separator: str) -> Iterator[pl.DataFrame]:
 def _sample(head: str, separator: str, rows: int, spaced: bool = False) -> list[list[str]]:
     lines = io.StringIO(head[:_SAMPLE_CHARACTERS], newline="")
     return list(islice(csv.reader(lines, delimiter=separator, skipinitialspace=spaced), rows))
+
+
+def write_delimited(batches: Iterable[pl.DataFrame], kind: str, joiner: str, verbatim: bool) -> Iterator[bytes]:
+    separator = "\t" if kind == "tsv" else ","
+    for number, batch in enumerate(batches):
+        piece = io.BytesIO()
+        names = [[pl.Series([name]) for name in batch.columns]] if number == 0 else []
+        for columns in [*names, batch.get_columns()]:
+            flat = pl.DataFrame({str(place): _flat(column, joiner, verbatim) for place, column in enumerate(columns)})
+            flat.write_csv(piece, separator=separator, include_header=False)
+        yield piece.getvalue()
+
+
+def _flat(column: pl.Series, joiner: str, verbatim: bool) -> pl.Series:
+    """A space goes before a text that a spreadsheet would compute. Training ignores it, in a text and in a label."""
+    if is_plain_value(column.dtype):
+        return column
+    column = as_text(column, joiner)
+    if not verbatim and len(risky := column.str.contains(_FORMULA).arg_true()):
+        risky = risky.filter(~column[risky].str.contains(_NUMBER))
+        column = column.clone().scatter(risky, " " + column[risky])
+    return column.replace("", None)  # or empty cells would be quoted

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from textjury.data.names import JSON_SOURCE
+from textjury.data.names import ANSWERS, JSON_SOURCE
 
 
 def _exact_number(written: str) -> float | msgspec.Raw:
@@ -32,40 +32,48 @@ def decode(text: str) -> Any:
         return _decoder.decode(_HALF_A_PAIR.sub(lambda match: match["kept"] or "\ufffd", text))
 
 
-def frame_of(block: bytes, lines: pl.Series) -> pl.DataFrame | None:
-    """`lines` are those of `block` that are not blank, stripped. None if one of them is not an object."""
-    if not (lines.str.starts_with("{") & lines.str.ends_with("}")).all():
+def frame_of(block: bytes, lines: pl.Series, only: tuple[str, ...] = ()) -> pl.DataFrame | None:
+    """`lines` are those of `block` that are not blank, stripped. None if one of them is not an object.
+
+    With `only`, the other keys may be left empty, or left out.
+    """
+    if lines.is_empty() or not (lines.str.starts_with("{") & lines.str.ends_with("}")).all():
         return None
     try:
-        values = _values_of_like_records(block, lines) or _values_of_any_records(lines)
+        values = _values_of_like_records(block, lines, only) or _values_of_any_records(lines)
     except UNREADABLE:
         return None
-    return pl.DataFrame({key: _column(own) for key, own in values.items()} | {JSON_SOURCE: lines})
+    unread = pl.repeat(None, len(lines), eager=True)
+    return pl.DataFrame({key: column_of(own) if own else unread for key, own in values.items()} | {JSON_SOURCE: lines})
 
 
-def _values_of_like_records(block: bytes, lines: pl.Series) -> dict[str, list[Any]] | None:
+def _values_of_like_records(block: bytes, lines: pl.Series, only: tuple[str, ...]) -> dict[str, Any] | None:
     """Usually the first record has every key. Structs then halve the work, all of which holds up other threads."""
     with suppress(ValueError, *UNREADABLE):
-        keys = {f"field{number}": key for number, key in enumerate(_decoder.decode(lines[0]))}
+        first = _decoder.decode(lines[0])
+        only = only if set(only) <= set(first) else ()  # its keys may be spelled another way
+        keys = {f"field{number}": key for number, key in enumerate(dict.fromkeys([*only, *ANSWERS]) if only else first)}
         fields = [(field, Any, None) for field in keys]
-        record = msgspec.defstruct("Record", fields, rename=keys, forbid_unknown_fields=True, gc=False)
+        record = msgspec.defstruct("Record", fields, rename=keys, forbid_unknown_fields=not only, gc=False)
         records = msgspec.json.Decoder(record, float_hook=_exact_number).decode_lines(block)
         if len(records) == len(lines):
-            return {key: list(map(attrgetter(field), records)) for field, key in keys.items()}
+            values = {key: list(map(attrgetter(field), records)) for field, key in keys.items()}
+            taken = [key for key in ANSWERS if any(values.get(key, ()))]  # so that no answer takes the name of one
+            return {key: values.get(key) for key in [*first, *taken]}
     return None
 
 
-def _values_of_any_records(lines: pl.Series) -> dict[str, list[Any]]:
+def _values_of_any_records(lines: pl.Series) -> dict[str, Any]:
     records = list(map(decode, lines.to_list()))
     return {key: list(map(dict.get, records, repeat(key))) for key in dict.fromkeys(chain.from_iterable(records))}
 
 
-def _column(values: list[Any]) -> pl.Series:
+def column_of(values: list[Any]) -> pl.Series:
     """Values of one plain type, or lists of them, keep it. Anything else becomes the text that the file had."""
     types = set(map(type, values)) - {type(None)}
     if list in types and dict not in types:
         lists = [value if value is None or isinstance(value, list) else [value] for value in values]
-        items = _column(list(chain.from_iterable(filter(None, lists))))
+        items = column_of(list(chain.from_iterable(filter(None, lists))))
         if items.dtype == pl.String or items.dtype.is_nested():
             lists = [value and list(map(_as_text, value)) for value in lists]
         return pl.Series(lists, dtype=pl.List(pl.String if items.dtype.is_nested() else items.dtype))
