@@ -4,7 +4,8 @@ import sys
 _SCRIPT = """
 import gc, pathlib, sys
 from numba.core.dispatcher import Dispatcher
-from textjury.server.served import Options, ServedModel, explain
+from textjury.model.explanation import explain
+from textjury.server.served import Options, ServedModel
 import textjury.server.worker
 
 def kernels():
