@@ -1,4 +1,4 @@
-"""How far a model's answers can be trusted: the figures of docs/trust.md, as Markdown tables.
+"""How far a model's answers can be trusted: the figures of docs/benchmarks.md, as Markdown tables.
 
     python benchmarks/trust.py DATA_FOLDER [--parts calibration audit] [--sets trec] [--model fast]
 
@@ -6,6 +6,7 @@ DATA_FOLDER is laid out as for run.py. Each part has its usual sets, which --set
 """
 
 import argparse
+import re
 import time
 from dataclasses import dataclass
 from functools import cache
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from run import read_set
-from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.metrics import f1_score
 
 import textjury
 from textjury.evaluation.metrics import Evaluation
@@ -21,7 +22,7 @@ from textjury.spec.overrides import parse_model
 from textjury.text.tokenizer import token_spans
 
 CALIBRATED = ["imdb", "mr", "r8", "banking77", "thucnews", "20ng"]
-UNSEEN_SHARE = 0.2  # of the classes: 15 of banking77's 77
+SAMPLED, SIZES = ["banking77", "20ng", "trec", "mr", "r8", "thucnews"], [40, 80, 150, 500, 1500]
 FLIPPED_SHARE = 0.05
 EXPLAINED_TEXTS = 500
 DELETED_SPANS = 5
@@ -37,9 +38,9 @@ class Bench:
     def data(self, name):
         return cached_set(self.folder / name)
 
-    def train(self, texts, y, class_weight=None):
+    def train(self, texts, y, class_weight=None, **about_rows):
         model = parse_model(self.model or "default")
-        return textjury.TextClassifier(model, class_weight, self.seed, self.jobs).fit(texts, y)
+        return textjury.TextClassifier(model, class_weight, self.seed, self.jobs).fit(texts, y, **about_rows)
 
 
 cached_set = cache(read_set)
@@ -53,7 +54,7 @@ def trained(bench, name):
 @cache
 def evaluated(bench, name):
     model, (*_, texts, y) = trained(bench, name).model_, bench.data(name)
-    return Evaluation(model.predict(texts, bench.jobs), y.astype(bool) if model.multilabel else y, model.classes)
+    return Evaluation.of(model, texts, y, bench.jobs)
 
 
 def percent(share):
@@ -63,8 +64,8 @@ def percent(share):
 def calibration(bench, name):
     evaluation = evaluated(bench, name)
     return {
-        "accuracy": percent(evaluation.right.mean()),
-        "mean confidence": percent(evaluation.predictions.confidence.mean()),
+        "printed": percent(trained(bench, name).summary_.score),
+        "test": percent(evaluation.scores.micro_f1),
         "calibration error": f"{evaluation.reliability.error:.3f}",
     }
 
@@ -72,23 +73,77 @@ def calibration(bench, name):
 def abstention(bench, name):
     evaluation, model, row = evaluated(bench, name), trained(bench, name).model_, {}
     for asked in (0.9, 0.95, 0.99):
-        outcome = evaluation.abstention(model.trusted(evaluation.predictions, asked))
+        outcome = evaluation.abstention(model.rule(asked))
         row |= {f"{figure} at {asked}": percent(share) for figure, share in outcome.items()}
     return row
 
 
-def unseen(bench, name):
-    """How well confidence tells the classes that were trained on from those that were left out."""
-    texts, y, test_texts, test_y = bench.data(name)
-    classes, areas = np.unique(y), []
-    for draw in range(3):
-        random = np.random.default_rng([bench.seed, draw])
-        left_out = random.permutation(classes)[: max(1, round(UNSEEN_SHARE * len(classes)))]
-        kept = np.flatnonzero(~np.isin(y, left_out))
-        confidence = bench.train([texts[row] for row in kept], y[kept]).predict_proba(test_texts).max(axis=1)
-        areas.append(roc_auc_score(~np.isin(test_y, left_out), confidence))
-    draws = ", ".join(f"{area:.3f}" for area in areas)
-    return {"classes left out": len(left_out), "AUROC": f"{np.mean(areas):.3f}", "each draw": draws}
+def on_other_rows(bench, name, rows, others):
+    """The summary of a model of these training rows, its score on the others, and what 95% precision delivers."""
+    texts, y = bench.data(name)[:2]
+    model = bench.train([texts[row] for row in rows], y[rows]).model_
+    evaluation = Evaluation.of(model, [texts[row] for row in others], y[others], bench.jobs)
+    return model.summary, evaluation.scores.micro_f1, evaluation.abstention(model.rule(0.95))
+
+
+def samples(bench, _):
+    """Five random draws of each size from each set."""
+    errors, held, outcomes = np.full((len(SAMPLED), len(SIZES), 5), np.nan), [], []
+    for place in np.ndindex(errors.shape):
+        name, size = SAMPLED[place[0]], SIZES[place[1]]
+        order = np.random.default_rng([bench.seed, *place]).permutation(len(bench.data(name)[1]))
+        summary, score, outcome = on_other_rows(bench, name, order[:size], order[size:])
+        errors[place] = np.nan if summary.score is None else summary.score - score
+        held.append(summary.interval is not None and summary.interval[0] <= score <= summary.interval[1])
+        outcomes.append(outcome)
+    delivered = [outcome["precision"] >= 0.92 for outcome in outcomes if outcome["coverage"]]
+    return {
+        "intervals that hold the score": percent(np.mean(held)),
+        "bias by set": ", ".join(map(percent, np.nanmean(errors, (1, 2)))),
+        "bias by size": ", ".join(map(percent, np.nanmean(errors, (0, 2)))),
+        "runs that answer at 0.95": len(delivered),
+        "those that deliver 0.92": percent(np.mean(delivered)),
+        "mean coverage": percent(np.mean([outcome["coverage"] for outcome in outcomes])),
+    }
+
+
+def two_rows_a_class(bench, name):
+    y = bench.data(name)[1]
+    order = np.random.default_rng(bench.seed).permutation(len(y))
+    rows = np.concatenate([order[y[order] == label][:2] for label in np.unique(y)])
+    summary, score, _ = on_other_rows(bench, name, rows, np.setdiff1d(order, rows))
+    return {"printed": summary.note if summary.score is None else percent(summary.score), "other rows": percent(score)}
+
+
+def groups(bench, name):
+    """The sentences of 2,000 texts are the rows, and those of 4,000 other training texts give the true score."""
+    texts, y = bench.data(name)[:2]
+
+    def sentences(rows):
+        pairs = [(part, row) for row in rows for part in re.split(r"(?<=[.!?])\s+", texts[row]) if part.strip()]
+        owners = np.array([row for _, row in pairs])
+        return [part for part, _ in pairs], y[owners], owners
+
+    order, row = np.random.default_rng(bench.seed).permutation(len(y)), {}
+    (*own, owners), others = sentences(order[:2000]), sentences(order[2000:6000])[:2]
+    for title, given in {"without groups": None, "with groups": owners}.items():
+        classifier = bench.train(*own, groups=given)
+        row[f"printed, true: {title}"] = f"{percent(classifier.summary_.score)}, {percent(classifier.score(*others))}"
+    return row
+
+
+def recall(bench, name):
+    """What a recall of 0.9 delivers, for each class of 100 training rows or more in turn."""
+    classifier, (_, y, texts, test_y), found = trained(bench, name), bench.data(name), []
+
+    def has(labels, number):
+        return labels[:, number] > 0 if labels.ndim == 2 else labels == number
+
+    for number in classifier.classes_:
+        if has(y, number).sum() >= 100:
+            answers = classifier.predict(texts, recall={number: 0.9})
+            found.append(has(answers, number)[has(test_y, number)].mean())
+    return {"classes": len(found), "0.87 or more": np.sum(np.array(found) >= 0.87), "mean": percent(np.mean(found))}
 
 
 def weights(bench, name):
@@ -165,9 +220,12 @@ def audit(bench, name):
 
 
 PARTS = {
-    calibration: CALIBRATED,
+    calibration: [*CALIBRATED, "goemotions"],
     abstention: CALIBRATED,
-    unseen: ["banking77"],
+    samples: ["all"],
+    two_rows_a_class: ["banking77"],
+    groups: ["imdb"],
+    recall: ["r8", "goemotions"],
     weights: ["r8", "goemotions"],
     explain: ["imdb"],
     audit: ["banking77"],

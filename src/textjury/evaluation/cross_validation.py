@@ -78,7 +78,8 @@ def cross_validate(
         if progress:
             progress(name, min(sum(done.copy().values()) / len(members) / len(folds), 1), "")
 
-    run = partial(_fold, replace(dataset, corpus=None), Settings(model, int(seed), None, None), read, measure, device)
+    settings = Settings(model, int(seed), "balanced" if dataset.balanced else None, None)
+    run = partial(_fold, replace(dataset, corpus=None), settings, read, measure, device)
     in_turn = measure or any(member.method.parallel for member in members)
     return run_tasks([partial(run, rows) for rows in folds], n_jobs, overall, in_turn=in_turn)
 

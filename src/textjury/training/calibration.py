@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy.optimize
 import scipy.sparse
+import scipy.special
 
 from textjury.methods.targets import Targets
 from textjury.methods.vote import fit_vote, fit_weights, spread
@@ -14,7 +16,11 @@ from textjury.runtime.arrays import Arrays
 from textjury.spec.jury import Jury
 from textjury.training.dataset import Dataset
 from textjury.training.members import JuryMember
+from textjury.training.scores import ClassScores
 from textjury.training.thresholds import precision_curves, recall_curves, tune_thresholds
+
+_SLOPE_DOUBT = 0.2  # the standard deviation of its prior
+_PRICE_OF_FAVOUR = 0.01  # in macro-F1, so that a gain of one or two rows moves nothing
 
 
 @dataclass(frozen=True)
@@ -88,8 +94,41 @@ def _calibrate(
 
     if labels.multilabel:
         arrays |= {"vote.thresholds": np.full(labels.outputs, 0.5), "vote.bends": np.zeros(len(KNOTS))}
-        arrays["vote.thresholds"] = tune_thresholds(predict(), held_out.truth, held_out.vote_weights)
+        arrays["vote.bends"] = _fit_bends(predict(), held_out)
+        arrays["vote.thresholds"] = tune_thresholds(predict(), held_out.truth, held_out.vote_weights, held_out.balanced)
+    elif held_out.balanced and len(held_out):
+        arrays["vote.bias"] += _favour_rare_classes(predict(), held_out)
     predictions = predict()
     arrays["curves.precision"] = precision_curves(predictions, held_out.truth)
     arrays["curves.recall"] = recall_curves(predictions, held_out.truth)
     return Calibration(arrays, predictions)
+
+
+def _fit_bends(predictions: Predictions, held_out: Dataset) -> np.ndarray:
+    """Most cells of multi-label data are a plain no, and the slope that suits them is too steep for the likely ones."""
+    rows, columns = (predictions.logits > KNOTS[0]).nonzero()
+    truth, weights = predictions.by_column(held_out.truth)[rows, columns], held_out.vote_weights[rows]
+    stretches = np.clip(predictions.logits[rows, columns][:, None] - KNOTS, 0, np.diff(KNOTS, append=np.inf))
+
+    def objective(slopes: np.ndarray) -> tuple[float, np.ndarray]:
+        logits, strain = KNOTS[0] + np.einsum("ck,k->c", stretches, slopes), (slopes - 1) / _SLOPE_DOUBT
+        loss = (weights * (np.logaddexp(0, logits) - truth * logits)).sum() + strain @ strain / 2
+        return loss, np.einsum(
+            "c,ck->k", weights * (scipy.special.expit(logits) - truth), stretches
+        ) + strain / _SLOPE_DOUBT
+
+    slopes = scipy.optimize.minimize(objective, np.ones(len(KNOTS)), jac=True, bounds=[(0.1, 3)] * len(KNOTS)).x
+    return np.diff(slopes, prepend=1)
+
+
+def _favour_rare_classes(predictions: Predictions, held_out: Dataset) -> np.ndarray:
+    """[outputs]: log-odds that undo as much of the classes' unevenness as macro-F1 gains by."""
+    rarity = -np.log(held_out.known_truth.sum(axis=0) + 1)
+    rarity = (rarity - rarity.min() if len(rarity) > 2 else np.diff(rarity)).astype(np.float32)
+    by_column = rarity if predictions.numbers is None else rarity[predictions.numbers]
+
+    def gain(share: float) -> float:
+        favoured = replace(predictions, logits=predictions.logits + share * by_column)
+        return ClassScores.of(favoured, held_out.truth).macro_f1 - _PRICE_OF_FAVOUR * share
+
+    return max(np.linspace(0, 1, 11).tolist(), key=gain) * rarity

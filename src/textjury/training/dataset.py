@@ -38,6 +38,7 @@ class Dataset:
     vote_weights: np.ndarray  # and to the vote
     groups: np.ndarray | None = None  # the user's, as numbers
     times: np.ndarray | None = None  # the user's, as ranks
+    balanced: bool = False  # every class is to count alike
     corpus: Corpus | None = None  # once it is `tokenized`
     precut: bool = False  # the corpus holds regions laid end to end, and the texts are not known
 
@@ -58,10 +59,9 @@ class Dataset:
         texts = as_texts(texts)
         label_set, truth = labels_for(texts, labels)
         weights = row_weights(label_set, truth, class_weight, sample_weight)
-        vote_weights = row_weights(label_set, truth, class_weight, sample_weight, for_vote=True)
         roles = np.full(len(texts), Role.CROSS_VALIDATED, np.int8)
         groups, times = _numbered(groups, "groups", len(texts)), _numbered(times, "times", len(texts))
-        dataset = cls(texts, label_set, truth, roles, weights, vote_weights, groups, times)
+        dataset = cls(texts, label_set, truth, roles, weights, weights, groups, times, isinstance(class_weight, str))
         if validation is not None:
             if not isinstance(validation, tuple | list) or len(validation) != 2:
                 raise InputError("validation must be a pair: (texts, labels)")
@@ -107,6 +107,7 @@ class Dataset:
             np.append(self.vote_weights, more.vote_weights),
             None if self.groups is None else np.append(self.groups, self.groups.max() + 1 + np.arange(len(more))),
             None if self.times is None else np.pad(self.times, (0, len(more))),
+            self.balanced,
         )
 
     def rows(self, *roles: Role) -> np.ndarray:

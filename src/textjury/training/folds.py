@@ -13,7 +13,7 @@ from textjury.training.dataset import Dataset, Role
 _ENOUGH_ROWS = 8_000
 _MOST_SCORES = 20_000_000  # held-out rows x classes, for each member
 _TOKENS_FOR_REFITS = 1_000_000  # past this, one split has to do
-_TINY = 120  # rows, below which a fifth fewer makes a clearly worse model
+_TINY = 200  # rows, below which a fifth fewer makes a clearly worse model
 _FEWEST_FOR_THRESHOLDS = 10  # rows
 _FEW_EACH = 4.5  # rows a class
 
@@ -30,21 +30,22 @@ def choose_folds(dataset: Dataset, methods: Sequence[Method], fits: int | None, 
     """Small data is cross-validated, and large data has one split. `fits` overrides that number."""
     assert dataset.corpus is not None
     rows, slow = max(len(dataset.rows(Role.CROSS_VALIDATED)), 1), any(method.slow_to_fit for method in methods)
-    most_rows = (
-        _ENOUGH_ROWS if methods[0].shortlists else min(_ENOUGH_ROWS, _MOST_SCORES // len(dataset.labels.classes))
-    )
-    tenths = rows > 5_000 if slow else rows < _TINY and fits is None and dataset.times is None
-    folds = max(10 if tenths else 5, round(rows / most_rows), fits or 0)
+    sizes = np.bincount(dataset.truth[dataset.rows(Role.CROSS_VALIDATED)].indices, minlength=1)
+    sizes, single = sizes[sizes > 0], not dataset.labels.multilabel
+    # Someone chose so many rows of each class. A random sample has classes of all sizes.
+    by_quota = single and len(sizes) > 1 and sizes.min() > 1 and sizes.var() < sizes.mean() / 20
+
+    tiny = rows < _TINY and dataset.times is None and not slow
+    most_rows = min(_ENOUGH_ROWS, _MOST_SCORES // (1 if methods[0].shortlists else len(dataset.labels.classes)))
+    folds = max(10 if (tiny and fits is None) or (slow and rows > 5_000) else 5, round(rows / most_rows), fits or 0)
     if fits is None:
         affordable = 1_000 // rows if slow else _TOKENS_FOR_REFITS // max(len(dataset.corpus.tokens), 1)
         fits = max(1, min(folds, affordable, round(most_rows * folds / rows)))
+    # Even folds flatter a tiny sample: each held-out row is sure to find its class, at the share that chance gave it.
     groups = row_groups(dataset)
-    assigned = assign_folds(dataset, groups, folds, seed)
+    assigned = assign_folds(dataset, groups, folds, seed, even=by_quota or not tiny)
     sets = [np.flatnonzero(assigned == fold) for fold in np.unique(assigned[assigned >= 0])]
     sets = [rows for rows in sets if len(rows) < len(dataset)][: fits if dataset.times is None else min(fits, 1)]
-
-    sizes = np.bincount(dataset.truth[dataset.rows(Role.CROSS_VALIDATED)].indices, minlength=1)
-    sizes, single = sizes[sizes > 0], not dataset.labels.multilabel
     if (sizes == 1).all() or (not single and rows < _FEWEST_FOR_THRESHOLDS):
         sets = []
     held = np.concatenate([np.arange(0), *sets])
@@ -55,8 +56,7 @@ def choose_folds(dataset: Dataset, methods: Sequence[Method], fits: int | None, 
         held_out = replace(
             held_out, truth=scipy.sparse.vstack([_as_seen_without(dataset, rows) for rows in sets], "csr")
         )
-    # A random sample has classes of all sizes, and a row that is held out meets its class as a new row would.
-    if single and sizes.mean() < _FEW_EACH and sizes.min() > 1 and sizes.var() < sizes.mean() / 4:
+    if by_quota and sizes.mean() < _FEW_EACH:
         return Folds(sets, held_out, False, "each class has so few rows that a model without one of them is much worse")
     return Folds(sets, held_out, True, "held-out rows" if dataset.times is None else "held-out rows, the latest")
 
@@ -71,10 +71,11 @@ def row_groups(dataset: Dataset) -> np.ndarray:
     return similar_groups(dataset.corpus) if given is None else np.unique(given, return_inverse=True)[1]
 
 
-def assign_folds(dataset: Dataset, groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
+def assign_folds(dataset: Dataset, groups: np.ndarray, folds: int, seed: int, even: bool = True) -> np.ndarray:
     """Each row's fold, or -1 if it is not to be held out.
 
-    With times, folds are periods, the latest first. Otherwise classes are spread evenly, whatever the rows' order.
+    With times, folds are periods, the latest first. Otherwise the rows' order does not matter, and `even` folds
+    share out each class.
     """
     rows, assigned = np.flatnonzero(dataset.roles == Role.CROSS_VALIDATED), np.full(len(dataset), -1)
     _, first_rows, groups, sizes = np.unique(groups[rows], return_index=True, return_inverse=True, return_counts=True)
@@ -86,7 +87,7 @@ def assign_folds(dataset: Dataset, groups: np.ndarray, folds: int, seed: int) ->
         # A row with several labels goes by its rarest. One with none gets the stratum 0.
         truth = dataset.known_truth[rows]
         rarity = np.argsort(np.argsort(-truth.sum(axis=0), kind="stable")) + 1
-        strata = (truth[first_rows] * rarity).max(axis=1).toarray().ravel()
+        strata = (truth[first_rows] * rarity).max(axis=1).toarray().ravel() * even
         of_group[np.lexsort((np.random.default_rng(seed).random(len(strata)), strata))] = np.arange(len(sizes)) % folds
     assigned[rows] = of_group[groups]
     return assigned

@@ -15,6 +15,8 @@ from textjury.training.scores import ClassScores, effective_trials, solo_score, 
 
 _UNEVEN = 3  # the commonest class has more than so many times the rows of a rare one
 _MOST_RARE_CLASSES = 5
+# Held-out rows train each other's models, so their errors go together, and they count for less than fresh ones.
+_INDEPENDENCE = 0.6
 
 
 def summarize(dataset: Dataset, members: Sequence[JuryMember], folds: Folds) -> Summary:
@@ -50,7 +52,7 @@ def scored(summary: Summary, predictions: Predictions, held_out: Dataset, note: 
         summary,
         validation_rows=len(held_out),
         score=score,
-        interval=wilson(score, effective_trials(predictions, held_out.truth, held_out.groups))[1:],
+        interval=wilson(score, _INDEPENDENCE * effective_trials(predictions, held_out.truth, held_out.groups))[1:],
         baseline=float(2 * support.max() / (len(held_out) + scores.support.sum())),
         macro_f1=scores.macro_f1 if len(rare) else None,
         rare_classes=tuple(

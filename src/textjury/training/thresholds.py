@@ -13,8 +13,10 @@ _POINTS, _CLASS_POINTS = 250, 24  # of a curve
 _FEWEST_MISTAKES, _FEWEST_EXAMPLES = 3, 4  # for a class to have a curve of precision, and of recall
 
 
-def tune_thresholds(predictions: Predictions, truth: scipy.sparse.csr_array, weights: np.ndarray) -> np.ndarray:
-    """[labels], tuned for micro-F1."""
+def tune_thresholds(
+    predictions: Predictions, truth: scipy.sparse.csr_array, weights: np.ndarray, balanced: bool = False
+) -> np.ndarray:
+    """[labels], tuned for micro-F1 or, if `balanced`, for macro-F1."""
     labels, steps = len(predictions.rule.labels.classes), len(_CANDIDATES) + 1
     rows, columns = (predictions.probabilities >= _CANDIDATES[0]).nonzero()
     numbers = columns if predictions.numbers is None else predictions.numbers[rows, columns]
@@ -30,9 +32,13 @@ def tune_thresholds(predictions: Predictions, truth: scipy.sparse.csr_array, wei
     # For calibrated probabilities, the best threshold is half the best F1 (Lipton et al. 2014). That is steadier than
     # the peak of the curve, and it is the price of accepting a row when each label looks for its own threshold.
     common = max(f1.max() / 2, _CANDIDATES[0]) if truth.nnz else 0.5
-    profit = hits - common * accepted - 1e-3 * np.abs(_CANDIDATES - common)
+    price, half_trust = np.full(len(met), common), _HALF_TRUST
+    if balanced:  # each label's own best F1 takes the place of that of all
+        best = (2 * hits / np.maximum(accepted + (weights @ truth)[met, None], 1e-9)).max(axis=1, initial=0)
+        price, half_trust = np.maximum(best / 2, _CANDIDATES[0]), _HALF_TRUST // 10
+    profit = hits - price[:, None] * accepted - 1e-3 * np.abs(_CANDIDATES - price[:, None])
     thresholds, examples = np.full(labels, common), truth.sum(axis=0)[met]
-    thresholds[met] += (_CANDIDATES[profit.argmax(axis=1)] - common) * examples / (examples + _HALF_TRUST)
+    thresholds[met] = price + (_CANDIDATES[profit.argmax(axis=1)] - price) * examples / (examples + half_trust)
     return thresholds
 
 
@@ -40,6 +46,10 @@ def precision_curves(predictions: Predictions, truth: scipy.sparse.csr_array) ->
     """One curve for all answers, and one for each class that has made some mistakes. `model.curves` has the form."""
     confidence, right, owners = predictions.confidence.astype(np.float32), predictions.right(truth), predictions.weakest
     curves = [_precision_curve(ALL_CLASSES, confidence, right, _POINTS)]
+    if not predictions.multilabel:
+        # A short run of right answers may be luck, which the probabilities of those answers give away.
+        trials, hits = curves[0][:, 2], curves[0][:, 3]
+        hits += (_precision_curve(ALL_CLASSES, confidence, confidence, _POINTS)[:, 3] - hits) * 200 / (500 + trials)
     for number in np.flatnonzero(np.bincount(owners[~right & (owners >= 0)]) >= _FEWEST_MISTAKES):
         curves.append(
             _precision_curve(int(number), confidence[owners == number], right[owners == number], _CLASS_POINTS)
@@ -51,7 +61,7 @@ def _precision_curve(number: int, confidence: np.ndarray, right: np.ndarray, poi
     order = np.argsort(confidence, kind="stable")
     ranked = confidence[order]
     thresholds = np.unique(ranked[:: len(ranked) // points + 1])
-    below, right_below = ranked.searchsorted(thresholds), np.concatenate([[0], np.cumsum(right[order])])
+    below, right_below = ranked.searchsorted(thresholds), np.concatenate([[0], np.cumsum(right[order], dtype=float)])
     return np.column_stack(
         [np.full(len(below), number), thresholds, len(ranked) - below, right_below[-1] - right_below[below]]
     )

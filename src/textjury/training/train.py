@@ -110,6 +110,7 @@ def calibrate(model: Model, fresh: Dataset, n_jobs: int | None) -> Model:
         raise InputError(
             f"about {share:.0%} of the rows to validate on were trained on: give rows that the model has not seen"
         )
+    fresh = replace(fresh, balanced=model.metadata.settings.class_weight == "balanced")
     batches = model.map_batches(lambda corpus: [own for _, own in model.scores(corpus)], fresh.texts, n_jobs)
     scores = [np.concatenate(parts) for parts in zip(*batches, strict=True)]
     calibration, solo = (
