@@ -7,7 +7,7 @@ from textjury.text.bags import BINARY, LOG, UNDAMPED, Tallies
 from textjury.text.duplicates import duplicate_groups
 from textjury.text.encoding import encode, learn_corpus
 from textjury.text.key_table import KeyTable
-from textjury.text.ngrams import char_ngrams, word_ngrams
+from textjury.text.ngrams import char_ngrams, word_ngrams, words_to_spell
 from textjury.text.spellings import Spellings
 from textjury.text.vocabulary import Vocabulary
 
@@ -90,3 +90,8 @@ def test_a_huge_word_stays_out_of_the_vocabulary_and_has_a_bounded_number_of_ngr
     assert corpus.words(np.arange(len(corpus.vocabulary))) == ["ok"]
     assert corpus.tokens.tolist() == [1, 1, 0]
     assert 100_000 < len(char_ngrams(corpus.unknown, 2, 5)[0]) < 300_000
+
+
+def test_words_found_only_far_into_a_text_are_not_spelled_for_training():
+    words = words_to_spell(learn_corpus(["filler " * 200_000 + "late shared", "shared last"]))
+    assert [words[number] for number in range(len(words))] == ["filler", "shared", "", "last"]

@@ -26,6 +26,25 @@ def char_ngrams(words: Spellings, shortest: int, longest: int) -> tuple[np.ndarr
     return char_keys(words.data, words.bounds, shortest, longest)
 
 
+def words_to_spell(corpus: Corpus) -> Spellings:
+    """Every word, but blank if it occurs only past the first megabyte of texts, as an attachment's pieces do."""
+    words = Spellings.joined([corpus.vocabulary.spellings, corpus.unknown])
+    sizes = np.diff(words.bounds)
+    early = _in_openings(corpus.tokens, corpus.offsets, sizes)
+    return Spellings(words.take(np.flatnonzero(early)).data, np.cumsum(np.append(0, sizes * early), dtype=np.int32))
+
+
+@kernel
+def _in_openings(tokens: np.ndarray, offsets: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    early = np.zeros(len(sizes), np.bool_)
+    for text in range(len(offsets) - 1):
+        read = 0
+        for token in tokens[offsets[text] : offsets[text + 1]]:
+            early[np.uint32(token)] |= read < 2**20
+            read += sizes[np.uint32(token)]
+    return early
+
+
 @kernel
 def word_keys(
     tokens: np.ndarray, offsets: np.ndarray, known: int, shortest: int, longest: int

@@ -17,8 +17,7 @@ from textjury.runtime.jit import kernel
 from textjury.text.bags import Bags, Tallies, tally
 from textjury.text.corpus import Corpus
 from textjury.text.key_table import KeyTable
-from textjury.text.ngrams import char_ngrams, word_ngrams
-from textjury.text.spellings import Spellings
+from textjury.text.ngrams import char_ngrams, word_ngrams, words_to_spell
 
 NgramLength = Annotated[int, Meta(ge=1, le=8)]
 
@@ -75,8 +74,7 @@ def _count_all(corpus: Corpus, ngrams: Ngrams, check: Callable[[], None]) -> tup
     table = KeyTable(np.empty(0, np.uint32), room=min(len(corpus.tokens), 2**23) // 4)
     room, tallies = len(corpus.tokens) * (ngrams.longest - ngrams.shortest + 1), Tallies()
     if ngrams.characters:
-        words = Spellings.joined([corpus.vocabulary.spellings, corpus.unknown])
-        keys, offsets = char_ngrams(words, ngrams.shortest, ngrams.longest)
+        keys, offsets = char_ngrams(words_to_spell(corpus), ngrams.shortest, ngrams.longest)
         of_words = Bags(offsets, table.add(keys), np.ones(len(keys), np.float32))
         room = int((corpus.word_counts() * np.diff(offsets)).sum())
 
