@@ -12,6 +12,7 @@ from textjury.spec.committee import committee
 from textjury.spec.jury import Jury
 from textjury.text.preprocessing import Preprocessing
 from textjury.text.word_vectors import VectorTraining, WordVectors
+from textjury.training.picking import pick
 
 __all__ = [
     "Branch",
@@ -32,6 +33,7 @@ __all__ = [
     "committee",
     "compare",
     "load",
+    "pick",
     "report",
 ]
 

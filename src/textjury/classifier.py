@@ -32,7 +32,7 @@ _MOST_PROBABILITIES = 2**29  # 4 GiB of them
 class TextClassifier(ClassifierMixin, BaseEstimator):
     """Learns to label raw texts. A fitted classifier may be called from many threads, and after a fork.
 
-    model         a preset ("fast", "default", "best"), a method's name, or a specification such as `Jury([...])`
+    model         a preset ("fast", "default", "distilled", "best"), a method's name, or a specification like `Jury`
     class_weight  "balanced", or a mapping from label to weight
     random_state  the same seed gives the same model, whatever `n_jobs` is
     n_jobs        threads; -1 is all of them
@@ -68,6 +68,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         times: Any = None,
         validation: tuple[Any, Any] | None = None,
         unlabelled: Any = None,
+        picked: Any = None,
     ) -> Self:
         """`X` holds texts. `y` holds a label (str, int or bool) or a list of labels for each, or is a 0/1 matrix.
 
@@ -75,6 +76,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         times       a number or date for each text; the latest rows are held out
         validation  `(texts, labels)` that are not trained on, and give the score and the confidence
         unlabelled  more texts to learn from
+        picked      True for each text that was chosen and is no random sample; it is trained on, but never held out
         """
         seed = self.random_state
         if seed is None or isinstance(seed, np.random.RandomState):
@@ -89,6 +91,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             times=times,
             validation=validation,
             unlabelled=unlabelled,
+            picked=picked,
             max_size=self.max_size,
             seed=seed,
             n_jobs=self.n_jobs,

@@ -21,6 +21,7 @@ COMMANDS = [
     "calibrate",
     "explain",
     "audit",
+    "pick",
     "compare",
     "info",
     "serve",

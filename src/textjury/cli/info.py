@@ -48,7 +48,10 @@ def info(
 
 def show_summary(summary: "Summary") -> None:
     metric = "micro-F1" if summary.metric == "micro_f1" else "accuracy"
-    show(f"Trained on  {summary.rows:,} rows")
+    show(
+        f"Trained on  {summary.rows:,} rows"
+        + f", and {summary.guessed_rows:,} with guessed labels" * bool(summary.guessed_rows)
+    )
     if summary.score is None:
         show(f"Validation  cannot tell: {summary.note}")
     else:

@@ -52,7 +52,7 @@ Precision = Annotated[
 ]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda", help="Where networks run.")]
 Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Work on a running Ray cluster: HOST:PORT, or auto.")]
-MODEL_HELP = "A preset (fast, default, best), a method, or a specification as JSON or a .json file."
+MODEL_HELP = "A preset (fast, default, distilled, best), a method, or a specification as JSON or a .json file."
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting of the model.")]
 
 

@@ -1,19 +1,25 @@
 """`textjury train`"""
 
+import shlex
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from textjury.cli.console import file_size, progress_bars, show
+from textjury.cli.console import file_size, progress_bars, say, show
 from textjury.cli.info import show_summary
 from textjury.cli.options import MODEL_HELP, DataFiles, Fitting, LabelledReading, Settings, chosen_model
 from textjury.cli.outputs import check_output
+from textjury.data.names import counted
 from textjury.runtime.errors import InputError
 
 if TYPE_CHECKING:
+    from textjury.data.labelled import Labelled
     from textjury.model.model import Model
+
+_UNLABELLED_HELP = "More texts to learn from. Name the training file to use its rows that have no label."
 
 
 def train(
@@ -23,12 +29,15 @@ def train(
     model: Annotated[str, Option("--model", "-m", metavar="NAME", help=MODEL_HELP)] = "default",
     settings: Settings = None,
     max_size: Annotated[str | None, Option(metavar="SIZE", help="The largest model file to make, such as 2MB.")] = None,
+    unlabelled: Annotated[list[Path] | None, Option(metavar="FILE", help=_UNLABELLED_HELP)] = None,
     reading: LabelledReading,
     fitting: Fitting,
 ) -> None:
     """Train a model on labelled texts, or on the NAME.regions.npz that regions wrote."""
     start = time.perf_counter()
-    check_output(output, *data, *fitting.files, *([Path(model)] if model.lower().endswith(".json") else []))
+    check_output(
+        output, *data, *fitting.files, *unlabelled or (), *([Path(model)] if model.lower().endswith(".json") else [])
+    )
     from textjury.model import storage
     from textjury.model.rehearsal import rehearse
 
@@ -36,12 +45,13 @@ def train(
         if (
             model != "default"
             or max_size
+            or unlabelled
             or any((fitting.weight, fitting.class_weight, fitting.group, fitting.time, fitting.validation))
         ):
             raise InputError("Region files fix the method and hold no weights: only --set and the seed can change it.")
         trained = _from_regions(data[0], output, settings or [], fitting)
     else:
-        trained = _from_texts(data, chosen_model(model, settings), max_size, reading, fitting)
+        trained = _from_texts(data, unlabelled or [], chosen_model(model, settings), max_size, reading, fitting)
     size = storage.save(trained, output)
     rehearse(trained, explaining=False)  # so that the first `predict` compiles nothing
     show_summary(trained.summary)
@@ -50,16 +60,33 @@ def train(
 
 
 def _from_texts(
-    data: list[Path], model: Any, max_size: str | None, reading: LabelledReading, fitting: Fitting
+    data: list[Path],
+    unlabelled: list[Path],
+    model: Any,
+    max_size: str | None,
+    reading: LabelledReading,
+    fitting: Fitting,
 ) -> "Model":
     from textjury.training import train as training
 
     rows, options = fitting.read(reading, data)
+    options |= {"unlabelled": _unlabelled_texts(rows, data, unlabelled, reading), "picked": rows.picked}
     with fitting.cluster(), progress_bars() as progress:
         options |= {"max_size": max_size, "progress": progress, "seed": fitting.seed}
         trained = training.train(rows.texts, rows.labels.to_list(), model, **options)
     trained.columns = rows.columns
     return trained
+
+
+def _unlabelled_texts(rows: "Labelled", data: list[Path], paths: list[Path], reading: LabelledReading) -> list[str]:
+    others = [path for path in paths if path not in data]
+    own = rows.unlabelled if others != paths else []
+    if own:
+        say(f"Learning from the text of the {counted(len(own), 'row')} without a label.")
+    elif rows.unlabelled and not paths:
+        options = shlex.join(word for path in data for word in ("--unlabelled", str(path)))
+        say(f"To learn from the rows without a label too, add {options}")
+    return [*own, *replace(reading, text=None).read_texts(others, rows.columns.text)[0]] if others else own
 
 
 def _from_regions(data: Path, output: Path, settings: list[str], fitting: Fitting) -> "Model":

@@ -8,7 +8,7 @@ import polars as pl
 
 from textjury.data.fields import field_of, paths_in
 from textjury.data.labels import as_flags
-from textjury.data.names import AUDIT, BODIES, HEADINGS, JSON_SOURCE, LABELS, RAW, listed, plain
+from textjury.data.names import AUDIT, BODIES, HEADINGS, JSON_SOURCE, LABELS, PICK_COLUMNS, RAW, listed, plain
 from textjury.runtime.errors import InputError
 
 log = logging.getLogger("textjury")
@@ -20,7 +20,7 @@ class ColumnFinder:
     def __init__(self, frame: pl.DataFrame, source: object, labelled: bool = False) -> None:
         self.frame, self.source, self.labelled = frame, source, labelled
         self._step = frame.height // 20_000 + 1  # between the rows that are looked at
-        self.names = [name for name in frame.columns if name not in (JSON_SOURCE, RAW)]
+        self.names = [name for name in frame.columns if name not in (JSON_SOURCE, RAW, *PICK_COLUMNS)]
 
     def named(self, name: str) -> str:
         matches = self._matches(name)
@@ -105,6 +105,12 @@ class ColumnFinder:
 
     def _paths(self, name: str) -> list[str]:
         return paths_in(field_of(self.frame.head(200), name))
+
+    def label_if_any(self, given: str | None) -> str | None:
+        """For a table that may have no labels: only a given or a usual name counts."""
+        if given is not None:
+            return self.named(given) if self._matches(given) else None
+        return self.label(())[0] if self._usual(self.names, LABELS) else None
 
     def _matches(self, name: str) -> list[str]:
         if name in self.names:

@@ -11,7 +11,7 @@ from textjury.data.cells import texts_of
 from textjury.data.columns import ColumnFinder
 from textjury.data.fields import field_of
 from textjury.data.labels import join_labels, report_slips, tidy_labels
-from textjury.data.names import counted, listed
+from textjury.data.names import CHOSEN, PICK_REASON, counted, listed
 from textjury.data.row_details import read_groups, read_times, read_weights
 from textjury.data.source import Source
 from textjury.data.table import Table
@@ -32,6 +32,7 @@ class Labelled:
     groups: np.ndarray | None
     times: np.ndarray | None
     unlabelled: list[str]  # the texts of the other rows
+    picked: np.ndarray | None  # True for the rows that `pick` chose on purpose
     columns: Columns
     rows: np.ndarray  # where each stands in the table, from 0
     table: Table  # its frame is emptied, unless `whole` was asked for
@@ -118,6 +119,9 @@ def read_labelled(
         None if group is None else read_groups(field_of(frame, finder.named(group)), rows),
         None if time is None else read_times(field_of(frame, finder.named(time)), rows, table),
         texts.filter(has_text & labels.is_null()).to_list(),
+        (frame[PICK_REASON].cast(pl.String).eq_missing(CHOSEN)).to_numpy()[rows]
+        if PICK_REASON in frame.columns
+        else None,
         Columns(text, label[0] if len(label) == 1 else label, label_separator),
         rows,
         table,

@@ -24,6 +24,9 @@ JSON_SOURCE = "\0json"
 ROW_NUMBER = "\0row"
 # On request, rows of text files carry their lines as they stood, without the last line feed.
 RAW = "\0raw"
+# What `pick` adds to its rows. The reason is "random" or CHOSEN.
+PICK_COLUMNS = PICK_SUGGESTION, PICK_REASON, PICK_ROW = "pick_suggestion", "pick_reason", "pick_row"
+CHOSEN = "chosen"
 
 
 def plain(name: str) -> str:

@@ -25,9 +25,9 @@ def review_table(data: Labelled, suspects: Sequence[Suspect], format: str) -> pl
         suggestions = pl.Series(flags, dtype=pl.List(pl.Int64))
     given = table.get_column(label, default=suggestions)
     if label in table and given.dtype == pl.List and format not in ("json", "jsonl", "parquet"):
-        table = table.with_columns(_as_cells(given, None) if data.labels.dtype == pl.List else given.list.first())
+        table = table.with_columns(as_cells(given, None) if data.labels.dtype == pl.List else given.list.first())
     if suggestions.dtype == pl.List and not (given.dtype == pl.List and format in ("json", "jsonl", "parquet")):
-        suggestions = _as_cells(suggestions, None if given.dtype == pl.List else data.columns.label_separator)
+        suggestions = as_cells(suggestions, None if given.dtype == pl.List else data.columns.label_separator)
 
     order = np.concatenate([places, np.setdiff1d(np.arange(table.height), places)])
     scores = pl.Series([suspect.score for suspect in suspects], dtype=pl.Float64).round(6)
@@ -44,7 +44,7 @@ def _type_of(labels: pl.Series) -> pl.DataType:
     return pl.List(pl.Int64) if labels.dtype == pl.List(pl.Boolean) else labels.dtype  # places in lists of flags
 
 
-def _as_cells(lists: pl.Series, separator: str | None) -> pl.Series:
+def as_cells(lists: pl.Series, separator: str | None) -> pl.Series:
     """Joined or, without a separator, written as `["a","b"]`, which the reader knows and which can be empty."""
     if separator:
         return lists.cast(pl.List(pl.String)).list.join(separator)

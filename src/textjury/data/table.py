@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -53,6 +54,10 @@ class Table:
             return self._numbers[rows]
         places = zip(self._source_numbers[rows], self._numbers[rows], strict=True)
         return np.array([f"{self.sources[source]}:{number}" for source, number in places], object)
+
+    def paths_of(self, rows: Sequence[int] | np.ndarray) -> list[Path]:
+        """The files that these rows are in."""
+        return [self.sources[number].path for number in np.unique(self._source_numbers[rows])]
 
     def error(self, row: int, problem: str) -> InputError:
         return InputError(f"{self.sources[self._source_numbers[row]]}, row {self._numbers[row]}: {problem}")

@@ -57,7 +57,7 @@ class Learner(ABC):
 
     @abstractmethod
     def refit(self, rows: np.ndarray) -> None:
-        """Train on `rows`, a superset of the last fit's, starting from that fit where this saves time."""
+        """Train on `rows`, which hold all the last fit's labelled ones, starting from it where this saves time."""
 
     @abstractmethod
     def arrays(self) -> Arrays:

@@ -63,6 +63,7 @@ class Summary(msgspec.Struct, frozen=True):
     macro_f1: float | None = None  # only when classes are uneven
     rare_classes: tuple[ClassSummary, ...] = ()  # likewise; those that fare worst come first
     note: str = ""  # what the validation rows are, or why there is no score
+    guessed_rows: int = 0  # unlabelled texts that were trained on, besides `rows`
 
 
 class Metadata(msgspec.Struct):

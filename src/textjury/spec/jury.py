@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from textjury.methods.catalog import AnyMethod
+from textjury.methods.encoder import Encoder, SentenceEncoder
 from textjury.runtime.spec import Share, Spec
 from textjury.text.preprocessing import Preprocessing
 
@@ -22,6 +23,7 @@ class Jury(Spec, frozen=True, tag_field="method", tag="jury"):
     preprocessing: Preprocessing | None = None
     folds: Annotated[int, Meta(ge=0, le=20)] | None = None  # validation fits; by default 5 on small data, 1 on large
     dismiss_below: Share = 0.0  # a member with less than this share of the vote is left out of the model
+    teachers: tuple[Encoder | SentenceEncoder, ...] = ()  # they guess labels for unlabelled texts, and are not saved
 
 
 ModelSpec = AnyMethod | Jury | str

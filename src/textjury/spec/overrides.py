@@ -49,7 +49,7 @@ def _places(node: Any, path: list[str], key: str) -> Iterator[tuple[Any, Any]]:
     elif isinstance(node, dict) and (step in node or "method" not in node):
         place = step
     else:
-        members = node.get("members", []) if isinstance(node, dict) else []
+        members = [*node.get("members", []), *node.get("teachers", [])] if isinstance(node, dict) else []
         able = [member for member in members if isinstance(member, dict) and step in member]
         if not able:
             options = f" There are: {', '.join(name for name in node if name != 'method')}." * isinstance(node, dict)

@@ -2,9 +2,11 @@
 
 import difflib
 
+from msgspec.structs import replace
+
 from textjury.methods.base import Method
 from textjury.methods.catalog import METHODS, AnyMethod
-from textjury.methods.encoder import Encoder
+from textjury.methods.encoder import Encoder, SentenceEncoder
 from textjury.methods.linear.svm import SVM
 from textjury.methods.region_cnn.methods import BowCNN, SeqCNN
 from textjury.runtime.errors import InputError
@@ -25,7 +27,8 @@ PRESETS: dict[str, Jury] = {
         dismiss_below=0.03,
     ),
     "default": Jury(_DEFAULT_MEMBERS, dismiss_below=0.03),
-    "best": Jury((*_DEFAULT_MEMBERS, Encoder()), dismiss_below=0.03),
+    "distilled": Jury(_DEFAULT_MEMBERS, dismiss_below=0.03, teachers=(Encoder(), SentenceEncoder())),
+    "best": Jury((*_DEFAULT_MEMBERS, Encoder(), SentenceEncoder(max_rows=5_000)), dismiss_below=0.03),
 }
 
 
@@ -52,3 +55,18 @@ def as_jury(model: ModelSpec) -> Jury:
 def for_classes(model: ModelSpec, classes: int) -> Jury:
     """The jury that learns so many classes."""
     return as_jury(model)
+
+
+def for_rows(jury: Jury, rows: int) -> Jury:
+    """Without the members that are meant for fewer labelled rows, unless there is no other."""
+    members = [for_rows(own, rows) if isinstance(own, Jury) else own for own in map(resolve, jury.members)]
+    kept = [own for own in members if not isinstance(own, SentenceEncoder) or rows <= (own.max_rows or rows)]
+    return replace(jury, members=tuple(kept or members))
+
+
+def teachers_of(model: ModelSpec) -> list[Encoder]:
+    """The encoders that help to guess labels: a jury's teachers, and those among its members."""
+    spec = resolve(model)
+    if isinstance(spec, Jury):
+        return list(dict.fromkeys([*spec.teachers, *(own for member in spec.members for own in teachers_of(member))]))
+    return [spec] if isinstance(spec, Encoder) else []

@@ -54,12 +54,17 @@ class Dataset:
         times: Any = None,
         validation: Any = None,
         unlabelled: Any = None,
+        picked: Any = None,
     ) -> "Dataset":
         """From whatever `TextClassifier.fit` takes."""
         texts = as_texts(texts)
         label_set, truth = labels_for(texts, labels)
         weights = row_weights(label_set, truth, class_weight, sample_weight)
         roles = np.full(len(texts), Role.CROSS_VALIDATED, np.int8)
+        if picked is not None:
+            if (picked := np.asarray(picked)).shape != roles.shape or picked.dtype != bool:
+                raise InputError(f"picked must hold True or False for each of the {len(texts):,} texts")
+            roles[picked] = Role.TRAINING
         groups, times = _numbered(groups, "groups", len(texts)), _numbered(times, "times", len(texts))
         dataset = cls(texts, label_set, truth, roles, weights, weights, groups, times, isinstance(class_weight, str))
         if validation is not None:

@@ -74,34 +74,46 @@ def fit_members(
     keep_trials: bool,
     n_jobs: int | None,
     progress: Progress | None,
+    turns: np.ndarray | None = None,
 ) -> list[JuryMember]:
-    """Each member, fitted once without each fold and then on all rows. The longest start first."""
+    """Each member, fitted once without each fold and then on all rows. The longest start first.
+
+    A row with a guessed label is for just one of these fits. `turns` holds its number, and -1 for other rows.
+    """
     queue = sorted(members, key=lambda member: -member.method.cost(member.task) if member.task else 0)
     results = dict[str, JuryMember]()
     for parallel in (False, True):
         turn = [member for member in queue if member.method.parallel == parallel]
         fitted = run_tasks(
-            [partial(_fit, member, folds, keep_trials) for member in turn], n_jobs, progress, in_turn=parallel
+            [partial(_fit, member, folds, turns, keep_trials) for member in turn], n_jobs, progress, in_turn=parallel
         )
         results.update(zip((member.name for member in turn), fitted, strict=True))
     return [replace(results[member.name], task=member.task) for member in members]
 
 
 def _fit(
-    member: JuryMember, folds: Sequence[np.ndarray], keep_trial: bool, threads: int, progress: Progress
+    member: JuryMember,
+    folds: Sequence[np.ndarray],
+    turns: np.ndarray | None,
+    keep_trial: bool,
+    threads: int,
+    progress: Progress,
 ) -> JuryMember:
     assert member.task
-    finished, latest = 0, 0.0
+    finished, latest, name = 0, 0.0, member.name if turns is None else f"{member.name}, taught"
 
     def report(fraction: float, note: str = "") -> None:
         nonlocal finished, latest
         finished, latest = finished + (fraction < latest), fraction  # a fall means that a new fit has begun
-        progress(member.name, min((finished + fraction) / (len(folds) + 1), 1), note)
+        progress(name, min((finished + fraction) / (len(folds) + 1), 1), note)
 
     learner = member.method.learner(replace(member.task, threads=threads, report=report))
-    rows = np.flatnonzero(member.task.targets.weights)
+    counted = np.flatnonzero(member.task.targets.weights)
+    *trials, rows = (
+        counted if turns is None else counted[np.isin(turns[counted], (-1, turn))] for turn in range(len(folds) + 1)
+    )
     if folds:
-        splits = [(np.setdiff1d(rows, held_out, assume_unique=True), held_out) for held_out in folds]
+        splits = [(np.setdiff1d(own, fold, assume_unique=True), fold) for own, fold in zip(trials, folds, strict=True)]
         # A bootstrap sample of a handful of rows can lie wholly in one fold.
         scores = learner.validate([(kept if len(kept) else rows, held_out) for kept, held_out in splits])
         trial = learner.arrays() if keep_trial else {}
@@ -111,5 +123,5 @@ def _fit(
     arrays = learner.arrays()
     if not all(np.isfinite(array).all() for array in [scores, *arrays.values()] if array.dtype.kind == "f"):
         raise InputError(f"training {member.method.name} diverged: lower its learning rate")
-    progress(member.name, 1, "")
+    progress(name, 1, "")
     return replace(member, arrays=arrays, scores=scores, trial_arrays=trial, task=None)  # no corpus travels back

@@ -21,7 +21,7 @@ from textjury.runtime.errors import InputError
 from textjury.runtime.tasks import Progress
 from textjury.runtime.threads import joblib_is_local, thread_count
 from textjury.spec.jury import ModelSpec
-from textjury.spec.presets import as_jury, for_classes
+from textjury.spec.presets import as_jury, for_classes, for_rows, teachers_of
 from textjury.text.corpus import Corpus
 from textjury.text.preprocessing import Preprocessing
 from textjury.training.budget import fit_within, parse_size
@@ -29,9 +29,10 @@ from textjury.training.calibration import recalibrate, weigh_members
 from textjury.training.dataset import Dataset, Role
 from textjury.training.familiarity import fit_familiarity, refit_familiarity
 from textjury.training.folds import Folds, choose_folds
-from textjury.training.members import fit_members, members_of, with_task
+from textjury.training.members import JuryMember, fit_members, members_of, with_task
 from textjury.training.scores import solo_score
 from textjury.training.summary import scored, summarize
+from textjury.training.teaching import helped, pupils_among, teach
 
 
 def train(
@@ -61,19 +62,13 @@ def train(
 def fit(everything: Dataset, settings: Settings, n_jobs: int | None, device: str, progress: Progress | None) -> Model:
     labels = everything.labels
     jury = for_classes(settings.model, len(labels.classes))
-    members = members_of(jury)
 
     # Tokenize the rows that are trained on, and give each member its task.
     dataset = everything.take(everything.rows(Role.CROSS_VALIDATED, Role.TRAINING))
+    members = blank = members_of(for_rows(jury, len(dataset)))
     dataset = dataset.tokenized(members[0].preprocessing.lowercase, n_jobs)
-    assert dataset.corpus is not None
     preprocessings = tuple(dict.fromkeys(member.preprocessing for member in members))
-    shared, cleaned = _preprocess(dataset, dataset.corpus, preprocessings)
-    names = [str(label) for label in labels.classes[-labels.outputs :]]
-    task = Task(dataset.corpus, dataset.targets(), settings.seed, device, class_names=names, precut=dataset.precut)
-    members = [
-        with_task(member, replace(task, corpus=cleaned[member.preprocessing]), n) for n, member in enumerate(members)
-    ]
+    shared, members = _prepare(dataset, members, preprocessings, settings.seed, device)
 
     # Fit each member without each fold, to score that fold's rows, and then on all rows.
     folds = choose_folds(dataset, [m.method for m in members], 1 if dataset.precut else jury.folds, settings.seed)
@@ -81,8 +76,22 @@ def fit(everything: Dataset, settings: Settings, n_jobs: int | None, device: str
 
     # Learn the vote from those scores, and measure it on them.
     held_out, at_least_one = folds.held_out, bool(np.diff(dataset.truth.indptr).all())
-    members, calibration = weigh_members(members, held_out, jury, at_least_one)
-    summary = summarize(dataset, members, folds)
+    fitted, rows, guessed = members, len(dataset), 0
+    members, calibration = weigh_members(fitted, held_out, jury, at_least_one)
+
+    # Do it again with labels guessed for the unlabelled texts, and keep whichever does better on the held-out rows.
+    if lessons := teach(everything, dataset, folds.rows, teachers_of(jury), settings.seed, n_jobs, device, progress):
+        taught = lessons.dataset.tokenized(members[0].preprocessing.lowercase, n_jobs)
+        taught_shared, pupils = _prepare(taught, pupils_among(blank), preprocessings, settings.seed, device)
+        pupils = fit_members(pupils, folds.rows, settings.max_size is not None, n_jobs, progress, lessons.turns)
+        by_name = {member.name: member for member in [*fitted, *pupils]}
+        rivals, rival = weigh_members(list(by_name.values()), held_out, jury, at_least_one)
+        if helped(calibration.predictions, rival.predictions, held_out):
+            members, calibration, shared = rivals, rival, taught_shared | {"fingerprints": shared["fingerprints"]}
+            dataset = taught.take(np.flatnonzero(np.isin(lessons.turns, (-1, len(folds.rows)))))
+            guessed = len(dataset) - rows
+
+    summary = msgspec.structs.replace(summarize(dataset, members, folds), rows=rows, guessed_rows=guessed)
     if folds.measure:
         summary = scored(summary, calibration.predictions, held_out, folds.note)
 
@@ -137,6 +146,19 @@ def _familiarity(dataset: Dataset, folds: Folds, predictions: Predictions, array
     known = int(np.count_nonzero(arrays["vocabulary.words"] == ord("\n")))
     held_out = folds.rows if len(predictions.logits) == len(folds.held_out) else folds.rows[-1:]
     return fit_familiarity(dataset.corpus, held_out, predictions, known, size_of(arrays))
+
+
+def _prepare(
+    dataset: Dataset, members: Sequence[JuryMember], preprocessings: Sequence[Preprocessing], seed: int, device: str
+) -> tuple[Arrays, list[JuryMember]]:
+    """The arrays that belong to no one member, and the members with their tasks."""
+    assert dataset.corpus is not None
+    shared, cleaned = _preprocess(dataset, dataset.corpus, preprocessings)
+    names = [str(label) for label in dataset.labels.classes[-dataset.labels.outputs :]]
+    task = Task(dataset.corpus, dataset.targets(), seed, device, class_names=names, precut=dataset.precut)
+    return shared, [
+        with_task(member, replace(task, corpus=cleaned[member.preprocessing]), n) for n, member in enumerate(members)
+    ]
 
 
 def _preprocess(

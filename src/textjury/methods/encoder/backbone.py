@@ -19,10 +19,11 @@ from textjury.methods.encoder.settings import EncoderSettings
 from textjury.methods.encoder.windows import Cutter, Windows, token_counts
 from textjury.methods.pytorch.hardware import find_device, single_threaded, training_dtype
 from textjury.runtime.errors import InputError
+from textjury.runtime.forks import free_in_children
 from textjury.runtime.threads import map_in_threads
 
 _LONGEST_WINDOW = 256  # attention costs more with length, and sentence encoders are seldom trained on longer texts
-_loading = threading.Lock()
+_loading = free_in_children(threading.Lock())
 
 
 class Backbone:
@@ -52,6 +53,22 @@ class Backbone:
         with single_threaded():
             for name, weights in self.top_layers(count).named_parameters():
                 weights.data = (weights + torch.from_numpy(change(name, weights.shape)).to(self.device)).to(self.dtype)
+
+    def vectors(
+        self, texts: Sequence[str], layers: Sequence[int], threads: int, report: Callable[..., None]
+    ) -> np.ndarray:
+        """`read`'s means, from plain texts. `report(fraction, note)` is called all along."""
+        windows, counts = [], []
+        for text in texts:
+            report(0.0, "tokenizing")
+            windows.append(self.cutter.windows(text))
+        total = token_counts(windows).sum()
+
+        def done(tokens: int) -> None:
+            counts.append(tokens)
+            report(sum(counts) / total, "reading")
+
+        return self.read(windows, layers, None, threads, done)[0].numpy()
 
     def read(
         self,

@@ -10,12 +10,14 @@ from textjury.methods.encoder import source
 from textjury.methods.encoder.settings import EncoderSettings
 from textjury.runtime.arrays import Arrays, checked, nest, unnest
 from textjury.runtime.errors import ModelFileError
+from textjury.runtime.forks import free_in_children
 from textjury.text.corpus import Corpus
 
 if TYPE_CHECKING:
     from textjury.methods.encoder.backbone import Backbone
 
 _TEXTS_AT_ONCE = 4096
+_loading = free_in_children(threading.Lock())
 
 
 def pack_changes(changes: Arrays) -> Arrays:
@@ -34,7 +36,6 @@ class EncoderMember(Member):
         self._weights = checked(arrays, "weights", np.float32, None, outputs)
         self._bias = checked(arrays, "bias", np.float32, outputs)
         self._backbone: Backbone | None = None
-        self._lock = threading.Lock()
 
     @property
     def uses_gpu(self) -> bool:
@@ -48,8 +49,11 @@ class EncoderMember(Member):
         for start in range(0, len(corpus), _TEXTS_AT_ONCE):
             backbone, part = self._loaded(), slice(start, start + _TEXTS_AT_ONCE)
             means, _ = backbone.read([backbone.cutter.windows(text) for text in corpus.texts[part]], self._layers)
+            vectors = means.flatten(1).numpy()
+            if self._method.unit_length:
+                vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
             # Unlike BLAS, einsum adds in one order whatever the number of rows.
-            scores[part] = np.einsum("tf,fo->to", means.flatten(1).numpy(), self._weights) + self._bias
+            scores[part] = np.einsum("tf,fo->to", vectors, self._weights) + self._bias
         return scores
 
     def evidence(self, corpus: Corpus, direction: np.ndarray) -> np.ndarray:
@@ -57,7 +61,7 @@ class EncoderMember(Member):
         return super().evidence(corpus.respelled(), direction)
 
     def _loaded(self) -> "Backbone":
-        with self._lock:
+        with _loading:
             self._backbone = self._backbone or self._load()
             return self._backbone
 

@@ -1,7 +1,8 @@
-"""The specification of the pretrained member."""
+"""The specifications of the pretrained members."""
 
 from typing import ClassVar, Self
 
+import numpy as np
 from msgspec.structs import replace
 
 from textjury.methods.base import Learner, Member, Task
@@ -10,6 +11,7 @@ from textjury.methods.encoder.member import EncoderMember
 from textjury.methods.encoder.settings import EncoderSettings
 from textjury.runtime.arrays import Arrays
 from textjury.runtime.errors import InputError
+from textjury.runtime.spec import Count
 from textjury.text.vocabulary import Vocabulary
 
 
@@ -26,8 +28,7 @@ class Encoder(EncoderSettings, frozen=True, tag="encoder"):
         if self.revision and not self.model:
             raise InputError("Encoder(revision=...) needs the model that it is a revision of")
         lengths = task.corpus.lengths[task.targets.weights > 0]
-        name = self.model or plan.default_model(task.corpus, lengths, self.max_tokens, self.budget)
-        found = source.find(name, self.revision)
+        found = source.find(self.model or self._default_model(task, lengths), self.revision)
         shape = plan.Shape.read(found.folder)
         return replace(
             self,
@@ -36,6 +37,9 @@ class Encoder(EncoderSettings, frozen=True, tag="encoder"):
             max_tokens=self.max_tokens or plan.affordable_tokens(shape, lengths, self.budget),
             tuned_layers=plan.layers_to_tune(shape, len(lengths), self.tuned_layers),
         )
+
+    def _default_model(self, task: Task, lengths: np.ndarray) -> str:
+        return plan.default_model(task.corpus, lengths, self.max_tokens, self.budget)
 
     def cost(self, task: Task) -> float:
         return min(self.budget, 2e-3 * len(task.corpus.tokens))
@@ -48,3 +52,24 @@ class Encoder(EncoderSettings, frozen=True, tag="encoder"):
 
     def member(self, arrays: Arrays, vocabulary: Vocabulary, outputs: int) -> Member:
         return EncoderMember(self, arrays, outputs)
+
+
+class SentenceEncoder(Encoder, frozen=True, tag="sentence-encoder"):
+    """Frozen sentence vectors under a linear discriminant, which also reads the classes' names. It needs few rows."""
+
+    unit_length: ClassVar[bool] = True
+
+    max_rows: Count | None = None  # with more labelled rows than this, a jury does without it
+
+    def adapt(self, task: Task) -> Self:
+        frozen = replace(self, max_tokens=self.max_tokens or plan.SENTENCE_TOKENS, tuned_layers=0)
+        return Encoder.adapt(frozen, task)
+
+    def _default_model(self, task: Task, lengths: np.ndarray) -> str:
+        return plan.sentence_model(task.corpus)
+
+    def learner(self, task: Task) -> Learner:
+        adapted = self.adapt(task)
+        from textjury.methods.encoder.sentences import SentenceLearner
+
+        return SentenceLearner(adapted, task)

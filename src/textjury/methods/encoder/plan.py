@@ -53,11 +53,21 @@ class Shape:
 _BASE = Shape(768, 12)
 ENGLISH = ("intfloat/e5-base-v2", "intfloat/e5-small-v2")
 MULTILINGUAL = ("FacebookAI/xlm-roberta-base", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
+SENTENCES = "sentence-transformers/all-MiniLM-L6-v2"
+SENTENCE_TOKENS = 254  # one window
+
+
+def sentence_model(corpus: Corpus) -> str:
+    return SENTENCES if _suits_english_models(corpus) else MULTILINGUAL[1]
+
+
+def _suits_english_models(corpus: Corpus) -> bool:
+    listing = source.download(ENGLISH[0], None, ["vocab.txt"]) / "vocab.txt"
+    return is_english(corpus, set(listing.read_text("utf-8").split()))
 
 
 def default_model(corpus: Corpus, lengths: np.ndarray, max_tokens: int | None, budget: float) -> str:
-    listing = source.download(ENGLISH[0], None, ["vocab.txt"]) / "vocab.txt"
-    english = is_english(corpus, set(listing.read_text("utf-8").split()))
+    english = _suits_english_models(corpus)
     # The small multilingual model is much the weaker, so the large one is kept even if it must skip some rows.
     (base, small), share = (ENGLISH, _EASY_SHARE) if english else (MULTILINGUAL, 1.0)
     return base if _first_pass(_BASE, lengths, max_tokens or _READINGS[1]) <= share * budget else small
@@ -87,6 +97,10 @@ def layers_to_tune(shape: Shape, rows: int, asked: int | None) -> int:
     return asked
 
 
-def _first_pass(shape: Shape, lengths: np.ndarray, max_tokens: int) -> float:
+def reading_costs(shape: Shape, lengths: np.ndarray, max_tokens: int) -> np.ndarray:
     """An estimate from counts of words, which an encoder cuts into a few more tokens."""
-    return float(shape.reading_cost(np.minimum(1.2 * lengths, max_tokens) + 2).sum())
+    return shape.reading_cost(np.minimum(1.2 * lengths, max_tokens) + 2)
+
+
+def _first_pass(shape: Shape, lengths: np.ndarray, max_tokens: int) -> float:
+    return float(reading_costs(shape, lengths, max_tokens).sum())

@@ -1,6 +1,6 @@
 """The options of `Encoder`, apart from it so that the code which it calls can read them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
@@ -12,6 +12,8 @@ Name = Annotated[str, Meta(min_length=1, max_length=4096)]
 
 
 class EncoderSettings(Method, frozen=True):
+    unit_length: ClassVar[bool] = False  # whether a text's vector is scaled to it before the head reads it
+
     model: Name | None = None  # "owner/name" on the Hugging Face Hub, or a folder
     revision: Name | None = None  # a branch, tag or commit. Training records the commit, or a folder's checksum.
     max_tokens: Annotated[int, Meta(ge=2, le=65_536)] | None = None  # a longer text is read from its two ends

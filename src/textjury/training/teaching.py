@@ -1,0 +1,128 @@
+"""Turning unlabelled texts into rows to train on.
+
+Every fit of the members gets guesses of its own, made without the labels of the rows that this fit will be judged on.
+"""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse
+from threadpoolctl import threadpool_limits
+
+from textjury.methods.encoder import Encoder
+from textjury.model.predictions import Predictions
+from textjury.runtime.tasks import Progress
+from textjury.runtime.threads import map_in_threads, thread_count
+from textjury.training.dataset import Dataset, Role
+from textjury.training.members import JuryMember
+from textjury.training.pool import MOST_CLASSES, Pool, new_texts
+from textjury.training.teacher import class_shares, decide
+
+_SUREST_SHARE = 0.85
+_WEIGHT = 0.3  # of a guess, against a label
+_MOST_REBALANCING = 3.0
+_FEWEST_TEXTS = 10
+_TEXTS_FOR_FOLDS = 15_000  # together. A fit that only measures need not have them all.
+
+log = logging.getLogger("textjury")
+
+
+@dataclass(frozen=True)
+class Lessons:
+    dataset: Dataset  # the labelled rows, then the guesses for each fit
+    turns: np.ndarray  # the fit that each row is for, or -1 for all of them
+
+
+def teach(
+    everything: Dataset,
+    labelled: Dataset,
+    folds: Sequence[np.ndarray],
+    encoders: Sequence[Encoder],
+    seed: int,
+    n_jobs: int | None,
+    device: str,
+    progress: Progress | None,
+) -> Lessons | None:
+    """None if there is nothing to learn from."""
+    if not len(unlabelled := everything.rows(Role.UNLABELLED)):
+        return None
+    if len(labelled.labels.classes) > MOST_CLASSES:
+        log.warning("The unlabelled texts are not used: labels are guessed for up to %s classes.", f"{MOST_CLASSES:,}")
+        return None
+    texts = [everything.texts[row] for row in unlabelled.tolist()]
+    known = [everything.texts[row] for row in np.flatnonzero(everything.roles != Role.UNLABELLED).tolist()]
+    if len(texts := [texts[row] for row in new_texts(texts, known, seed)]) < _FEWEST_TEXTS:
+        log.warning("The unlabelled texts are not used: fewer than %d differ from the labelled ones.", _FEWEST_TEXTS)
+        return None
+    guesses = guess_labels(labelled, texts, folds, encoders, seed, n_jobs, device, progress or (lambda *_: None))
+    turns = np.repeat(np.arange(-1, len(guesses)), [len(labelled), *map(len, guesses)])
+    return Lessons(sum(guesses, labelled), turns)
+
+
+def pupils_among(members: Sequence[JuryMember]) -> list[JuryMember]:
+    """Encoders would take minutes to learn their own guesses back, so they do only if no other member can."""
+    return [member for member in members if not isinstance(member.method, Encoder)] or list(members)
+
+
+def helped(before: Predictions, after: Predictions, held_out: Dataset) -> bool:
+    """By the squared error of the probabilities, which needs far fewer rows than accuracy to tell two models apart."""
+
+    def error(own: Predictions) -> float:
+        truth = own.by_column(held_out.truth)
+        return float(held_out.vote_weights @ (own.probabilities * (own.probabilities - 2 * truth)).sum(axis=1))
+
+    if worse := error(after) > error(before):
+        log.warning("The unlabelled texts are not used: the model did better on held-out rows without them.")
+    return not worse
+
+
+def guess_labels(
+    labelled: Dataset,
+    texts: Sequence[str],
+    folds: Sequence[np.ndarray],
+    encoders: Sequence[Encoder],
+    seed: int,
+    n_jobs: int | None,
+    device: str,
+    progress: Progress,
+) -> list[Dataset]:
+    """Rows that were guessed without each fold, and last those guessed with every label."""
+    done = np.zeros(len(folds) + 1)
+
+    def guess(turn: int) -> Dataset:
+        def report(fraction: float) -> None:
+            done[turn] = fraction
+            progress("guessing labels", float(done.mean()), "")
+
+        assert pool.teacher
+        known = np.flatnonzero(~np.isin(pool.rows, folds[turn] if turn < len(folds) else ()))
+        own = labelled.take(pool.rows[known])
+        shares = class_shares(own.known_truth[own.roles == Role.CROSS_VALIDATED])
+        logits = pool.teacher.guess(known, shares, report)[pool.unlabelled]
+        report(1)
+        return _surest(
+            texts, logits[: _TEXTS_FOR_FOLDS // min(len(folds), 5) if turn < len(folds) else None], own, shares
+        )
+
+    with threadpool_limits(1):  # so that sums have one order, whatever the number of cores
+        pool = Pool.of(labelled, texts, encoders, seed, thread_count(n_jobs), device, progress)
+        return map_in_threads(guess, range(len(done)), n_jobs)
+
+
+def _surest(texts: Sequence[str], logits: np.ndarray, known: Dataset, shares: np.ndarray) -> Dataset:
+    """The surest guesses of each class, weighted so that the classes count as they do among the labelled rows."""
+    truth, likeliest = known.known_truth, logits.argmax(axis=1)
+    answers, sureness = decide(logits, truth, known.labels.multilabel)
+    order, sizes = np.lexsort((-sureness, likeliest)), np.bincount(likeliest, minlength=len(shares))
+    ranks = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    kept = np.sort(order[ranks < _SUREST_SHARE * sizes[likeliest[order]]])
+
+    by_class = _WEIGHT * (known.weights @ truth + 1e-6) / (truth.sum(axis=0) + 1e-6)  # the user's weights
+    if not known.labels.multilabel:
+        by_class *= (shares * len(logits) / sizes.clip(1)).clip(1 / _MOST_REBALANCING, _MOST_REBALANCING)
+    weights, roles = by_class[likeliest[kept]].astype(np.float32), np.full(len(kept), Role.TRAINING, np.int8)
+    return Dataset(
+        [texts[row] for row in kept], known.labels, scipy.sparse.csr_array(answers[kept]), roles, weights, weights
+    )
