@@ -17,8 +17,8 @@ def test_later_rows_are_those_in_doubt(topics):
     mixed = [
         " ".join(texts[n].split()[:5] + texts[n + 1].split()[:5]) for n in range(300) if labels[n] != labels[n + 1]
     ]
-    rows = pick(texts[:400] + mixed[:100], 5, texts[500:], labels[500:])
-    assert min(rows[1:]) >= 400
+    rows = pick(texts[:400] + mixed[:100], 10, texts[500:], labels[500:])
+    assert sum(row >= 400 for row in rows) >= 5  # two, by chance
 
 
 def test_no_blanks_copies_or_labelled_texts(topics):

@@ -9,6 +9,7 @@ from textjury.methods.targets import Targets
 _ROWS_TO_TRUST = 900  # with so many rows, the measured covariance counts as much as a round one
 _MOST_SHRINKAGE = 3.0
 _ROWS_FOR_OWN_LENGTH = 10
+_SEPARATION = 8.0  # in log-odds, of a typical class's mean. The measured one says more about the number of rows.
 _TELLING_RANK = 0.75  # 0.5 is chance
 
 
@@ -32,8 +33,8 @@ def fit_discriminant(vectors: np.ndarray, targets: Targets, rows: np.ndarray) ->
     # Noise lengthens the mean of a few rows, which would lose their class many texts. It gets a typical length.
     typical = counts @ squares / max(counts.sum(), 1e-6) + 1e-9
     steadied = typical * (squares / typical) ** (counts / (counts + _ROWS_FOR_OWN_LENGTH))
-    directions *= np.sqrt(steadied / squares)
-    bias = -steadied / 2 - centre @ directions
+    directions *= np.sqrt(steadied / squares) * _SEPARATION / typical
+    bias = -steadied / 2 * _SEPARATION / typical - centre @ directions
     if not exclusive:
         bias += np.log((counts + 0.5) / (len(rows) - counts + 0.5))
     elif targets.outputs == 1:

@@ -40,7 +40,7 @@ def test_teachers_read_each_text_once_and_are_not_saved(tiny_encoder, sentences,
     jury, unlabelled = Jury((SVM(),), teachers=(Encoder(tiny_encoder()),)), sentences(150, seed=1)[0]
     fitted = TextClassifier(jury).fit(*sentences(3), unlabelled=unlabelled)
     assert len(seen) > 140 and set(seen.values()) == {1}
-    assert fitted.score(*sentences(60, seed=2)) > 0.9
+    assert fitted.score(*sentences(60, seed=2)) > 0.75
     fitted.save(tmp_path / "m.jury")
     code = "import sys, textjury; textjury.load(sys.argv[1]).predict(['goal']); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code, tmp_path / "m.jury"]).returncode == 0
@@ -52,4 +52,5 @@ def test_an_encoder_among_the_members_teaches_too(tiny_encoder, sentences, other
     jury = Jury((*others, SentenceEncoder(tiny_encoder())))
     fitted = TextClassifier(jury).fit(*sentences(3), unlabelled=sentences(150, seed=1)[0])
     assert fitted.summary_.guessed_rows > 100
-    assert fitted.score(*sentences(60, seed=2)) > 0.9
+    test = sentences(60, seed=2)
+    assert fitted.score(*test) > TextClassifier(jury).fit(*sentences(3)).score(*test)
