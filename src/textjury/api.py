@@ -3,6 +3,7 @@
 from textjury.classifier import TextClassifier, load
 from textjury.evaluation.audit import Suspect, audit
 from textjury.evaluation.compare import Trial, compare
+from textjury.evaluation.paired import Comparison
 from textjury.evaluation.report.page import report
 from textjury.methods.catalog import METHODS
 from textjury.methods.region_cnn.layout import Branch
@@ -16,6 +17,7 @@ from textjury.training.picking import pick
 
 __all__ = [
     "Branch",
+    "Comparison",
     "Explanation",
     "InputError",
     "Jury",

@@ -16,3 +16,13 @@ def test_several_labels_a_text(cli, tagged):
 
 def test_a_mistyped_model_is_named(cli, tickets):
     assert "Did you mean 'default'" in cli("compare", tickets, "-m", "defualt", status=1).err
+
+
+def test_saved_models_each_read_their_own_columns(cli, model, tickets, held_out):
+    cli("train", tickets, "-o", "old.jury", "-m", "svm", "--text", "subject")
+    found = json.loads(cli("compare", held_out, "-m", "old.jury", "-m", model, "--json").out)
+    scores = [json.loads(cli("evaluate", path, held_out, "--json").out)["accuracy"] for path in ("old.jury", model)]
+    assert [found["old_score"], found["new_score"]] == scores and scores[0] != scores[1]
+    said = cli("compare", "old.jury", model, held_out).out
+    assert f"from {scores[0]:.1%} to {scores[1]:.1%}" in said and f"{100 * found['interval'][0]:+.1f} to" in said
+    assert "labelled texts" in cli("compare", "old.jury", model, status=1).err

@@ -31,3 +31,27 @@ def test_several_labels_are_scored_by_micro_f1_and_a_label_of_one_row_is_survive
 def test_models_are_checked_before_any_is_trained(topics, models, message):
     with pytest.raises(textjury.InputError, match=message):
         textjury.compare(*topics(30, 2), models, progress=lambda *_: pytest.fail("it trained"))
+
+
+def test_saved_models_are_tested_though_their_classes_differ(topics, tmp_path):
+    texts, labels = topics(300, 3)
+    labels = ["<b>$5</b>" if label == "topic 0" else label for label in labels]
+    known = [row for row in range(200) if labels[row] != "<b>$5</b>"]
+    old = textjury.TextClassifier("svm").fit([texts[row] for row in known], [labels[row] for row in known])
+    new, test = textjury.TextClassifier("svm").fit(texts[:200], labels[:200]), (texts[200:], labels[200:])
+    new.save(tmp_path / "new")
+    found = textjury.compare(*test, [old, str(tmp_path / "new")])
+    assert (found.verdict, found.old_score, found.new_score) == ("better", old.score(*test), new.score(*test))
+    back = textjury.compare(*test, [tmp_path / "new", old])
+    assert back.verdict == "worse" and (back.worse_classes[0].label, back.worse_classes[0].new_f1) == ("<b>$5</b>", 0)
+    assert "&lt;b&gt;$5" in back._repr_html_() and "trained on" not in str(back)
+    assert "The new model was trained on about 100%" in str(textjury.compare(texts[:200], labels[:200], [old, new]))
+
+
+@pytest.mark.parametrize(
+    ("models", "options", "message"),
+    [(["a.jury", "svm"], {}, "exactly two"), (["a.jury", "b.jury"], {"class_weight": "balanced"}, "no use for class")],
+)
+def test_saved_models_do_not_mix_with_training(models, options, message):
+    with pytest.raises(textjury.InputError, match=message):
+        textjury.compare(["text"], ["label"], models, **options)

@@ -71,7 +71,7 @@ def _show_evidence(text: str, explanation: "Explanation") -> None:
     from rich.console import Console
     from rich.text import Text
 
-    from textjury.evaluation.highlight import pieces
+    from textjury.model.explanation import pieces
 
     console, marked = Console(soft_wrap=True), Text()
     coloured = console.color_system is not None and not console.no_color

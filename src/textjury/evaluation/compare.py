@@ -1,5 +1,6 @@
-"""Trying several models on the same folds of the same data."""
+"""Trying several models on the same folds of the same data, or two trained ones on the same test rows."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,17 +9,24 @@ from typing import Any, Literal
 import numpy as np
 import scipy.sparse
 
+from textjury.classifier import TextClassifier, load
 from textjury.evaluation.cross_validation import Fold, cross_validate, cross_validation_folds
+from textjury.evaluation.metrics import Evaluation
+from textjury.evaluation.paired import Comparison
+from textjury.methods.catalog import METHODS
+from textjury.model.inputs import as_texts
 from textjury.model.predictions import Predictions
 from textjury.runtime.errors import InputError
 from textjury.runtime.tasks import Progress
 from textjury.spec.jury import ModelSpec
-from textjury.spec.presets import as_jury
-from textjury.training.dataset import Dataset, Role
+from textjury.spec.presets import PRESETS, as_jury
+from textjury.training.dataset import Dataset, Role, _numbered
 from textjury.training.members import members_of
 from textjury.training.scores import ClassScores
 
 USUAL_MODELS = ("svm", "fast", "default")
+
+Trained = TextClassifier | os.PathLike[str] | str
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,7 @@ class Trial:
 def compare(
     texts: Any,
     labels: Any,
-    models: Sequence[ModelSpec] | Mapping[str, ModelSpec] = USUAL_MODELS,
+    models: Sequence[ModelSpec | Trained] | Mapping[str, ModelSpec | Trained] = USUAL_MODELS,
     *,
     folds: int = 5,
     class_weight: Any = None,
@@ -52,11 +60,20 @@ def compare(
     n_jobs: int | None = -1,
     device: str = "auto",
     progress: Progress | None = None,
-) -> list[Trial]:
-    """Cross-validate each model, and return the best first. A mapping gives the models names of your own."""
+) -> Any:
+    """Cross-validate each model, and return a list of `Trial`, best first. A mapping gives them names of your own.
+
+    Given two fitted classifiers or model files, `[old, new]`, train nothing: test both, and return a `Comparison`.
+    """
     if isinstance(models, str) or not isinstance(models, Sequence | Mapping) or not models:
         raise InputError(f"models must be a list of names or specifications, such as {list(USUAL_MODELS)}")
-    named = models if isinstance(models, Mapping) else {str(model): model for model in models}
+    given: list[Any] = list(models.values() if isinstance(models, Mapping) else models)
+    if are_trained(given, class_weight=class_weight, weights=sample_weight, times=times, validation=validation):
+        texts = as_texts(texts)
+        fitted = [one if isinstance(one, TextClassifier) else load(one, device=device) for one in given]
+        old, new = (Evaluation.of(one._fitted, texts, labels, n_jobs) for one in fitted)
+        return Comparison.of(old, new, _numbered(groups, "groups", len(texts)))
+    named: Mapping[str, Any] = models if isinstance(models, Mapping) else {str(model): model for model in models}
     for model in named.values():
         members_of(as_jury(model))  # a mistyped name fails now, not after the models before it
     about_rows = {"groups": groups, "times": times, "validation": validation}
@@ -76,6 +93,27 @@ def compare(
     run = partial(cross_validate, dataset, held_out, read=partial(_counts, dataset.truth), **options)
     trials = [_trial(name, model, run(model, name=name), dataset.labels.multilabel) for name, model in named.items()]
     return sorted(trials, key=lambda trial: -trial.score)
+
+
+def are_trained(models: Sequence[object], **for_training: object) -> bool:
+    """Whether these are an old and a new model to test. Then no option `for_training` may be set."""
+    trained = list(map(_is_trained, models))
+    if not any(trained):
+        return False
+    if trained != [True, True]:
+        raise InputError("give exactly two trained models, the old and then the new, or only models to train")
+    for name, value in for_training.items():
+        if value is not None:
+            raise InputError(f"trained models are only tested, so there is no use for {name.replace('_', ' ')}")
+    return True
+
+
+def _is_trained(model: object) -> bool:
+    if not isinstance(model, str):
+        return isinstance(model, TextClassifier | os.PathLike)
+    if model in PRESETS or model in METHODS or model.lower().endswith(".json"):
+        return False
+    return model.lower().endswith(".jury") or os.path.isfile(model)  # noqa: PTH113 (Path raises on a long string)
 
 
 def _counts(truth: scipy.sparse.csr_array, predictions: Predictions, rows: np.ndarray) -> np.ndarray:

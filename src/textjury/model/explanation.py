@@ -1,6 +1,8 @@
 """Why the jury gave a text its label."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +16,8 @@ from textjury.text.tokenizer import token_spans
 _LONGEST_SPAN = 4  # tokens
 _JOINING_SHARE = 0.4  # a neighbour joins a span if it pulls the same way at least this hard
 _FAINTEST_SHARE = 0.05  # of the strongest token
+_WHOLE = 600  # characters: a text this short is never shortened
+_CONTEXT = 60  # characters kept on each side of a span
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,42 @@ class Explanation:
     label: Label
     probability: float
     spans: tuple[Span, ...]  # strongest first, and never overlapping
+    _text = ""  # kept for a notebook to show. It is no field, so that JSON leaves it out
+
+    def _repr_html_(self) -> str:
+        from textjury.model import display
+
+        return display.block(
+            display.paragraph(f"{self.label}: {self.probability:.1%}. Blue speaks for it, and orange against it."),
+            display.marked(pieces(self._text, self.spans)),
+            display.table(["span", "log-odds"], ([span.text, f"{span.weight:+.2f}"] for span in self.spans)),
+        )
+
+
+class Piece(NamedTuple):
+    text: str
+    weight: float = 0.0  # 0 between spans
+    strength: float = 0.0  # the weight's size, as a share of the largest
+
+
+def pieces(text: str, spans: Sequence[Span], *, whole: int = _WHOLE) -> list[Piece]:
+    """The text in order. If it is longer than `whole`, stretches far from every span give way to "[…]"."""
+    strongest = max((abs(span.weight) for span in spans), default=0) or 1
+    found, at = [], 0
+
+    def add_gap(end: int) -> None:
+        gap = text[at:end]
+        if len(text) > whole and len(gap) > 3 * _CONTEXT:
+            gap = f"{gap[:_CONTEXT]} […] {gap[-_CONTEXT:]}"
+        if gap:
+            found.append(Piece(gap))
+
+    for span in sorted(spans, key=lambda span: span.start):
+        add_gap(span.start)
+        found.append(Piece(span.text, span.weight, abs(span.weight) / strongest))
+        at = span.end
+    add_gap(len(text))
+    return found
 
 
 def explain(model: Model, text: str, label: Label | None = None, max_spans: int = 20) -> Explanation:
@@ -53,7 +93,9 @@ def explain_prediction(
         number = model.labels.number_of(label)
     evidence = model.evidence(corpus, _direction(model, probabilities, number))
     spans = _spans(text, token_spans(text, model.vocabulary.lowercase, model.vocabulary.folding), evidence, most)
-    return Explanation(model.classes[number], float(probabilities[number]), spans)
+    explanation = Explanation(model.classes[number], float(probabilities[number]), spans)
+    object.__setattr__(explanation, "_text", text)
+    return explanation
 
 
 def _direction(model: Model, probabilities: np.ndarray, number: int) -> np.ndarray:

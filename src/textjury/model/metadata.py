@@ -65,6 +65,30 @@ class Summary(msgspec.Struct, frozen=True):
     note: str = ""  # what the validation rows are, or why there is no score
     guessed_rows: int = 0  # unlabelled texts that were trained on, besides `rows`
 
+    def _repr_html_(self) -> str:
+        from textjury.model.display import block, paragraph, percent, table
+
+        metric = "micro-F1" if self.metric == "micro_f1" else "accuracy"
+        facts = [f"Trained on {self.rows:,} rows."]
+        if self.score is None:
+            facts.append(f"Validation cannot tell: {self.note}.")
+        else:
+            interval = f" (95% interval {' to '.join(map(percent, self.interval))})" if self.interval else ""
+            facts.append(f"Validation: {self.score:.1%} {metric}{interval} on {self.validation_rows:,} {self.note}.")
+        if self.baseline is not None:
+            facts.append(f"Always giving the commonest class scores {self.baseline:.1%}.")
+        if self.macro_f1 is not None:
+            facts.append(f"Macro-F1, where every class counts alike, is {self.macro_f1:.1%}.")
+        if self.size_cost is not None:
+            facts.append(f"The size limit changed the {metric} by {0 - 100 * self.size_cost:+.1f} points.")
+        rare = ([one.label, f"{one.rows:,}", percent(one.recall), percent(one.precision)] for one in self.rare_classes)
+        members = ([m.name, percent(m.score), percent(m.weight), f"{m.bytes / 1e3:,.0f} kB"] for m in self.members)
+        return block(
+            *map(paragraph, facts),
+            table(["weakest rare classes", "rows", "found", "right when given"], rare),
+            table(["member", metric, "weight", "size"], members),
+        )
+
 
 class Metadata(msgspec.Struct):
     labels: LabelSet

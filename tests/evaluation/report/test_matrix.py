@@ -17,9 +17,12 @@ def matrix_of(predicted, table):
 def test_cells_count_the_answers_and_confused_classes_are_neighbours(matrix_of):
     truth, chosen = [*range(30), *range(15)], [*range(30), *range(15, 30)]
     matrix = matrix_of(truth, chosen, 30)
-    counts = {(matrix.names[cell.row], matrix.names[cell.column]): cell.texts for cell in matrix.cells}
+    cells = [
+        (row, column, cell) for row, own in enumerate(matrix.rows) for column, cell in enumerate(own) if cell.texts
+    ]
+    counts = {(matrix.names[row], matrix.names[column]): cell.texts for row, column, cell in cells}
     assert counts == Counter(zip(truth, chosen, strict=True))
-    assert max(abs(cell.row - cell.column) for cell in matrix.cells) == 1
+    assert max(abs(row - column) for row, column, _ in cells) == 1
 
 
 def test_of_very_many_classes_the_most_confused_are_kept(matrix_of):

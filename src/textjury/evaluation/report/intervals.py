@@ -18,10 +18,12 @@ def f1_estimates(evaluation: Evaluation) -> dict[str, Estimate]:
 
     truth, chosen = evaluation.truth, evaluation.answers
     draws = random.multinomial(count, np.full(count, 1 / count), _RESAMPLES)
-    resamples = list(map(ClassScores, *(draws @ (blocks @ table) for table in (truth * chosen, truth, chosen))))
+    tables = [(blocks @ table[:, evaluation.scores.present]).T for table in (truth * chosen, truth, chosen)]
+    redrawn = (ClassScores(*(table @ draw for table in tables)) for draw in draws)
+    resamples = [{"micro_f1": scores.micro_f1, "macro_f1": scores.macro_f1} for scores in redrawn]
 
     def estimate(name: str) -> Estimate:
-        value, variance = getattr(evaluation.scores, name), np.var([getattr(scores, name) for scores in resamples])
+        value, variance = getattr(evaluation.scores, name), np.var([scores[name] for scores in resamples])
         return wilson(value, value * (1 - value) / variance if variance > 1e-12 and 0 < value < 1 else rows)
 
     return {name: estimate(name) for name in ("micro_f1", "macro_f1")}

@@ -13,8 +13,6 @@ _FEW_CLASSES = 12  # so few stay in their usual order
 
 
 class Cell(NamedTuple):
-    row: int  # the true class, as a place in `Matrix.names`
-    column: int  # the answer
     texts: int
     share: float  # of the true class's texts
     shade: float  # from 0 to 1
@@ -23,7 +21,7 @@ class Cell(NamedTuple):
 @dataclass(frozen=True)
 class Matrix:
     names: list[Label]
-    cells: list[Cell]  # those that are not empty
+    rows: list[list[Cell]]  # one for each true class, with a cell for each answer
     left_out: int  # classes
     clustered: bool
 
@@ -44,9 +42,8 @@ class Matrix:
         # Mistakes have a scale of their own, or they would all be faint beside the right answers.
         diagonal = np.eye(len(shown), dtype=bool)
         shades = np.where(diagonal, shares, np.sqrt(counts / max(pairs[:, 2].max(initial=0), 4)))
-        places = counts.nonzero()
-        cells = map(Cell, *(part.tolist() for part in (*places, counts[places], shares[places], shades[places])))
-        return cls([evaluation.names[number] for number in shown], list(cells), len(present) - len(shown), clustered)
+        rows = [list(map(Cell, *row)) for row in zip(counts.tolist(), shares.tolist(), shades.tolist(), strict=True)]
+        return cls([evaluation.names[number] for number in shown], rows, len(present) - len(shown), clustered)
 
 
 def _confused_together(shares: np.ndarray) -> np.ndarray:

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse
 
-from textjury.evaluation.highlight import Piece, pieces
 from textjury.evaluation.metrics import Evaluation
-from textjury.model.explanation import explain
+from textjury.model.explanation import Piece, explain, pieces
 from textjury.model.labels import Label
 from textjury.model.model import Model
 
@@ -46,7 +45,10 @@ def worst_mistakes(model: Model, texts: Sequence[str], evaluation: Evaluation) -
     found = []
     for place in np.argsort(-sureness, kind="stable")[:_MOST_MISTAKES]:
         row = int(rows[place])
-        why = explain(model, texts[row], model.classes[numbers[place]], _MOST_SPANS)
+        number = numbers[place]
+        if sureness[place] < -1:  # no column is at fault: what was missed is off the short list, or no class at all
+            number = min(evaluation.missed[[row]].indices)
+        why = explain(model, texts[row], model.classes[number] if number < len(model.classes) else None, _MOST_SPANS)
         labels, answers = named(evaluation.truth, row), named(evaluation.answers, row)
         found.append(Mistake(row, labels, answers, why.label, why.probability, pieces(texts[row], why.spans)))
     return found

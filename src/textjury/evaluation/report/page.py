@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Sequence
+from html import escape
 from importlib.resources import files
 from typing import Any
 
@@ -10,16 +11,18 @@ import numpy as np
 
 from textjury.classifier import TextClassifier
 from textjury.evaluation.metrics import Evaluation
+from textjury.evaluation.report.classes import class_rows
+from textjury.evaluation.report.curves import Level, coverage_curve, recall_curve
 from textjury.evaluation.report.intervals import calibration_estimate, f1_estimates
 from textjury.evaluation.report.matrix import Matrix
 from textjury.evaluation.report.members import Parts
 from textjury.evaluation.report.mistakes import worst_mistakes
+from textjury.model.display import percent
 from textjury.model.inputs import as_texts
 from textjury.model.model import Model
 from textjury.training.scores import wilson
 
-_USUAL_PRECISIONS = (0.9, 0.95, 0.99)
-_CURVE_POINTS = 200
+_USUAL_PRECISION, _OTHER_PRECISIONS = 0.95, (0.9, 0.99)
 
 
 def render(
@@ -31,21 +34,26 @@ def render(
     row_numbers: Sequence[object] | np.ndarray | None = None,
     precision: float | None = None,
 ) -> str:
-    """`row_numbers` are what the page calls the rows. `precision` joins the usual levels of abstention."""
+    """`row_numbers` are what the page calls the rows. `precision` is the target that the opening sentence is about."""
     import jinja2
 
-    bins, rows = evaluation.reliability, len(texts)
-    levels = [
-        {"asked": asked} | evaluation.abstention(model.rule(asked))
-        for asked in sorted({*_USUAL_PRECISIONS, precision or _USUAL_PRECISIONS[0]})
-    ]
-    curve = _precision_curve(evaluation)
-    lowest = min([*(point[1] for point in curve), *(level["precision"] or 1 for level in levels)])
+    bins, rows, scores = evaluation.reliability, len(texts), evaluation.scores
+    asked = precision or _USUAL_PRECISION
+    levels = {
+        level: Level.of(model, evaluation, level) for level in sorted({*_OTHER_PRECISIONS, _USUAL_PRECISION, asked})
+    }
+    curve, classes = coverage_curve(evaluation), class_rows(texts, evaluation)
+    delivered = [level.precision.value for level in levels.values() if level.precision]
+    lowest = min([*(point[1] for point in curve), *delivered])
     style, script = ((files(__package__) / "templates" / name).read_text("utf-8") for name in ("page.css", "page.js"))
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    templates.filters |= {"percent": lambda share: "–" if share is None else f"{share:.1%}", "n": "{:,}".format}
+    templates.filters |= {"percent": percent, "n": "{:,}".format, "recall_curve": recall_curve}
     return templates.get_template("page.html").render(
         title=title,
         style=style,
@@ -55,6 +63,7 @@ def render(
         figures=evaluation.figures(most_confusions=10),
         wrong=int((~evaluation.right).sum()),
         accuracy=wilson(float(evaluation.right.mean()), rows),
+        baseline=scores.support.max() / rows,
         f1=f1_estimates(evaluation),
         calibration=calibration_estimate(bins),
         bins=[
@@ -63,7 +72,11 @@ def render(
         ],
         curve=curve,
         curve_floor=max(floor for floor in (0, 0.5, 0.75, 0.9) if floor <= lowest),
-        levels=levels,
+        level=levels[asked],
+        levels=levels.values(),
+        classes=classes,
+        listed={row.label: row.number for row in classes},
+        untested=np.count_nonzero(scores.support == 0),
         matrix=Matrix.of(evaluation),
         parts=Parts.of(model, texts, evaluation),
         mistakes=worst_mistakes(model, texts, evaluation),
@@ -71,16 +84,19 @@ def render(
     )
 
 
-def _precision_curve(evaluation: Evaluation) -> list[tuple[float, float]]:
-    """(coverage, precision) as less and less confident answers are let through."""
-    predictions, rows = evaluation.predictions, len(evaluation.right)
-    order = np.lexsort((-predictions.confidence, predictions.unfamiliar))
-    answered = np.unique(np.ceil(np.linspace(0.01, 1, _CURVE_POINTS) * rows).astype(np.int64))
-    right = np.cumsum(evaluation.sound[order])[answered - 1]
-    return list(zip((answered / rows).tolist(), (right / answered).tolist(), strict=True))
+class Report(str):
+    """A whole HTML page, which a notebook shows as one."""
+
+    def __repr__(self) -> str:
+        return f"<a report: {len(self):,} characters of HTML>"
+
+    def _repr_html_(self) -> str:
+        # The frame keeps the page's styles and script apart from the notebook's.
+        size = "width: 100%; height: 720px; border: 0"
+        return f'<iframe title="Report" sandbox="allow-scripts" style="{size}" srcdoc="{escape(self)}"></iframe>'
 
 
-def report(classifier: TextClassifier, texts: Any, labels: Any, *, title: str = "Evaluation") -> str:
+def report(classifier: TextClassifier, texts: Any, labels: Any, *, title: str = "Evaluation") -> Report:
     """The HTML page of `evaluate --report`, for labelled texts that the classifier was not trained on."""
     model, texts = classifier._fitted, as_texts(texts)
-    return render(model, texts, Evaluation.of(model, texts, labels, classifier.n_jobs), title=title)
+    return Report(render(model, texts, Evaluation.of(model, texts, labels, classifier.n_jobs), title=title))

@@ -1,5 +1,5 @@
 from textjury import Span
-from textjury.evaluation.highlight import pieces
+from textjury.model.explanation import pieces
 
 
 def test_pieces_make_up_the_text():
