@@ -91,7 +91,9 @@ def compare(
         "progress": progress,
     }
     run = partial(cross_validate, dataset, held_out, read=partial(_counts, dataset.truth), **options)
-    trials = [_trial(name, model, run(model, name=name), dataset.labels.multilabel) for name, model in named.items()]
+    trials = [
+        _trial(name, model, run(model=model, name=name), dataset.labels.multilabel) for name, model in named.items()
+    ]
     return sorted(trials, key=lambda trial: -trial.score)
 
 
