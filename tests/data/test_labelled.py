@@ -5,6 +5,7 @@ import pytest
 
 from textjury.data.labelled import read_labelled
 from textjury.data.source import Source
+from textjury.data.writer import write_table
 from textjury.model.metadata import Columns
 from textjury.runtime.errors import InputError
 
@@ -90,3 +91,45 @@ def test_groups_times_and_unlabelled_rows(read):
     for time, problem in [("01/02/2024", "row 3: the time '01/02/2024'"), ("", "row 3: .* missing")]:
         with pytest.raises(InputError, match=problem):
             read(f"text,label,t\na,x,2024-01-01\nb,y,{time}\n", time="t")
+
+
+@pytest.mark.parametrize(
+    ("rows", "labels"),
+    [
+        ("p,1,0\nq,TRUE,yes\nr,,\ns,0.0,\ntext,a,b\n,2,1\n", [["a"], ["a", "b"], []]),
+        ("p,x,\nq,x,X\nr,,\n", [["a"], ["a", "b"], []]),
+        ("p,0.9,0.1\nq,0.2,0.3\n", [["a"], []]),
+        ("p,k,\nq,k,l\nr,,\ns,k,k\n", [["k"], ["k", "l"], ["k"]]),
+        ("p,k,\nq,l,\n", [["k"], ["l"]]),
+        ("p,3,\nq,1,7\n", [["3"], ["1", "7"]]),
+    ],
+)
+def test_several_label_columns(read, rows, labels):
+    assert read("text,a,b\n" + rows, label=["a", "b"]).labels.to_list() == labels
+
+
+def test_a_row_of_totals_is_no_label(read):
+    with pytest.raises(InputError, match="row 22: 'a' holds '10'"):
+        read("text,a,b\n" + "p,1,0\nq,0,1\n" * 10 + "Total,10,10\n", label=["a", "b"])
+
+
+def test_amounts_are_not_taken_for_labels(read):
+    with pytest.raises(InputError, match="no column that looks like labels"):
+        read({"text": PROSE, "id": range(6), "price": [1.5, 2.5] * 3})
+
+
+def test_nested_fields_of_any_format(tmp_path):
+    rows = pl.DataFrame({"doc": [{"body": text} for text in PROSE], "tags": [[{"id": 7, "name": k}] for k in KINDS]})
+    rows.write_parquet(tmp_path / "a.parquet")
+    rows.write_ndjson(tmp_path / "a.jsonl")
+    write_table([rows], tmp_path / "a.csv")
+    for path in tmp_path.iterdir():
+        with pytest.raises(InputError, match=r"--text doc\.body --label tags\.name"):
+            read_labelled([Source(path)])
+        found = read_labelled([Source(path)], text=["doc.body"], label=["tags.name"])
+        assert (found.texts, found.labels.to_list()) == (PROSE, KINDS)
+
+
+def test_only_ascii_space_ends_a_fasttext_label(read, caplog):
+    rows = read("__label__a\u00a0b one\n__label__a\ttwo\n__label__東\u3000京 three\n", "a.txt")
+    assert rows.labels.to_list() == ["a\u00a0b", "a", "東\u3000京"] and "no-break space" in caplog.text

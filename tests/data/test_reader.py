@@ -156,6 +156,38 @@ def test_a_table_without_a_header_keeps_its_first_row(read):
     assert read(content, "a.txt", header=True).height == 2
 
 
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("Nr,What did you think of it?,Team\n1,all was well,a\n2,it was late,b\n", 2),
+        ("Date,Case,Company response to consumer\n2024-01-01,7,all was well\n", 1),
+        ("Titel\n\nAnliegen,Abteilung\nmein Paket ist weg,a\nwo ist mein Geld,b\n", 2),
+        ("内容,类别\n今天天气很好啊我们去玩吧,a\n明天天气不好啊我们不去了,b\n", 2),
+        ("feedback,my parcel is very late\nbug,the app does not start\n", 2),
+        ("1,thanks\n2,my parcel is very late\n", 2),
+        ("今天天气很好啊我们去玩吧,a\n明天天气不好啊我们不去了,b\n", 2),
+        ('text,label\n"a, b",x\n"one,two\nof 5",y\n', 2),
+    ],
+)
+def test_a_row_is_data_unless_something_shows_otherwise(read, content, rows):
+    assert read(content).height == rows
+
+
+@pytest.mark.parametrize(
+    ("content", "way_on", "rows"),
+    [
+        ("Titel\nAnliegen,Abteilung\nmein Paket ist weg,a\nwo ist mein Geld,b\n", {"header": True}, 2),
+        ("my parcel\nis very late,a\nis not here yet,a\n", {"header": False}, 3),
+        ("late again,a\ntext,label\nmy parcel,a\n", {"header": False}, 3),
+        ('text,label\n"late,x\nrefund,y\nsaid no",x\n', {"format": "csv"}, 1),
+    ],
+)
+def test_doubts_are_refused_with_a_way_on(read, content, way_on, rows):
+    with pytest.raises(InputError, match=r"--header.*--no-header|--format csv"):
+        read(content)
+    assert read(content, **way_on).height == rows
+
+
 def test_one_column_keeps_commas_and_blank_rows(read):
     assert read("Text\nyes, please\n\nno, thanks\n")["Text"].to_list() == ["yes, please", "", "no, thanks"]
     assert read("my card broke\nhelp\n").height == 2

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from textjury.data.fields import field_of, paths_in
-from textjury.data.labels import as_flags
+from textjury.data.labels import as_scores
 from textjury.data.names import AUDIT, BODIES, HEADINGS, JSON_SOURCE, LABELS, PICK_COLUMNS, RAW, listed, plain
 from textjury.runtime.errors import InputError
 
@@ -147,14 +147,17 @@ class ColumnFinder:
     def _is_categorical(self, name: str) -> bool:
         values = self._values(name)
         usable = not (values.dtype.is_temporal() or values.dtype.is_nested())
-        return usable and 2 <= values.n_unique() <= len(values) / 2
+        if not usable or not 2 <= values.n_unique() <= len(values) / 2:
+            return False
+        amounts = values.cast(pl.String, strict=False).str.contains(r"^-?\d+\.\d*[1-9]").sum()  # such as weights
+        return 2 * amounts < len(values) or self._is_flag(name)
 
     def _is_filled(self, name: str) -> bool:
         return 2 * len(self._values(name)) > self.frame.height / self._step
 
     def _is_flag(self, name: str) -> bool:
         values = self._values(name)
-        return self.frame[name].dtype != pl.List and len(values) > 0 and as_flags(values) is not None
+        return self.frame[name].dtype != pl.List and len(values) > 0 and as_scores(values).is_not_nan().all()
 
     def _error(self, problem: str) -> InputError:
         return InputError(f"{self.source} {problem} Its columns are {listed(self.names, 40)}.")

@@ -90,19 +90,25 @@ def read_labelled(
     if label_separator is None and remembered:
         label_separator = remembered.label_separator
 
-    texts, labels = texts_of(frame, text), _labels(finder, label, label_separator)
+    texts = texts_of(frame, text)
+    has_text, is_header = texts.str.contains(r"\S"), texts == "\n".join(text)
+    # Totals and repeated headers must have no say in how the labels are read.
+    cells = [pl.select(pl.when(has_text & ~is_header).then(field_of(frame, name))).to_series() for name in label]
+    try:
+        labels = join_labels(cells, label_separator, table) if label[1:] else tidy_labels(cells[0], label_separator)
+    except InputError as problem:
+        raise problem if label[1:] else finder.unusable(label[0], problem) from None
     # In fastText's files and in nested fields, a list is the only way to give a label.
     only_lists = table.formats == {"fasttext"} or (len(label) == 1 and label[0] not in frame.columns)
     if only_lists and labels.dtype == pl.List and not label_separator and (labels.list.len() == 1).all():
         labels = labels.list.first()
-    if not labels.count():
+    if has_text.any() and not labels.count():
         raise InputError(f"{table} has no labels: the column {listed(label)} is empty.")
-    has_text = texts.str.contains(r"\S")
     faults = {
         "without text": ~has_text,
+        "repeating the header": is_header,
         "without a label": labels.is_null(),
         "whose 'answer' is not 'accept'": _rejected(frame, label),
-        "repeating the header": texts == "\n".join(text),
     }
     keep = _usable_rows(faults, table)
     rows = keep.arg_true().to_numpy()
@@ -118,7 +124,7 @@ def read_labelled(
         None if weight is None else read_weights(field_of(frame, finder.named(weight)), rows, table),
         None if group is None else read_groups(field_of(frame, finder.named(group)), rows),
         None if time is None else read_times(field_of(frame, finder.named(time)), rows, table),
-        texts.filter(has_text & labels.is_null()).to_list(),
+        texts.filter(has_text & ~is_header & labels.is_null()).to_list(),
         (frame[PICK_REASON].cast(pl.String).eq_missing(CHOSEN)).to_numpy()[rows]
         if PICK_REASON in frame.columns
         else None,
@@ -126,16 +132,6 @@ def read_labelled(
         rows,
         table,
     )
-
-
-def _labels(finder: ColumnFinder, names: Sequence[str], separator: str | None) -> pl.Series:
-    columns = [field_of(finder.frame, name) for name in names]
-    if len(columns) > 1:
-        return join_labels(columns, separator)
-    try:
-        return tidy_labels(columns[0], separator)
-    except InputError as problem:
-        raise finder.unusable(names[0], problem) from None
 
 
 def _rejected(frame: pl.DataFrame, label: Sequence[str]) -> pl.Series:

@@ -9,6 +9,7 @@ import polars as pl
 
 from textjury.data.formats.json_columns import column_of
 from textjury.data.names import listed
+from textjury.data.table import Table
 from textjury.model.inputs import encode_labels
 from textjury.model.label_cells import is_wrapped, parse_literal, unwrap
 from textjury.model.labels import Label
@@ -16,7 +17,7 @@ from textjury.runtime.errors import InputError
 
 log = logging.getLogger("textjury")
 
-_FLAGS = dict.fromkeys(["true", "yes", "y", "x"], "1") | dict.fromkeys(["false", "no", "n"], "0")
+_FLAGS = dict.fromkeys(["true", "yes", "y"], "1") | dict.fromkeys(["false", "no", "n"], "0")
 _SEPARATORS = ",;|#/+& \n"
 
 
@@ -50,40 +51,38 @@ def _object_in(item: str | None) -> object:
     return (item and is_wrapped(item) and parse_literal(item)) or item
 
 
-def as_flags(column: pl.Series) -> pl.Series | None:
-    """Whether each row has the label that a column stands for, if it holds only yes and no, or scores from 0 to 1."""
+def as_scores(column: pl.Series) -> pl.Series:
+    """A column that stands for one label: 1 for yes, 0 for no, or a score between. NaN for any other value."""
     if column.dtype.is_nested() or column.dtype.is_temporal() or column.dtype == pl.Binary:
-        return None
+        return pl.repeat(float("nan"), len(column), eager=True)
     written = _tidy(column).cast(pl.String)
     distinct = written.drop_nulls().unique()
-    scores = distinct.str.to_lowercase().replace(_FLAGS).cast(pl.Float64, strict=False)
-    if scores.has_nulls() or not scores.is_between(0, 1).all() or {"x", "y"} <= set(distinct.str.to_lowercase()[:9]):
-        return None
-    return written.is_in(distinct.filter(scores >= 0.5).implode())
+    words = distinct.str.to_lowercase()
+    scores = words.replace(_FLAGS | ({} if "y" in words else {"x": "1"})).cast(pl.Float64, strict=False)
+    scores = pl.select(pl.when(scores.is_between(0, 1)).then(scores).otherwise(float("nan"))).to_series()
+    return written.replace_strict(distinct, scores, default=None, return_dtype=pl.Float64)
 
 
-def join_labels(columns: Sequence[pl.Series], separator: str | None) -> pl.Series:
+def join_labels(columns: Sequence[pl.Series], separator: str | None, table: Table) -> pl.Series:
     """Lists of labels, from a column of yes and no for each label, or from columns that each hold some labels."""
-    filled = [column for column in columns if column.dtype.is_nested() or _tidy(column).count()] or columns
-    flags = {column.name: as_flags(column) for column in filled}
-    if others := [name for name, flag in flags.items() if flag is None]:
-        if len(others) < len(flags):
-            raise InputError(f"Some label columns hold only 0 and 1, but not {listed(others)}. Make them alike.")
-        tidy = [tidy_labels(column, separator) for column in filled]
-        alike = len({part.explode().dtype if part.dtype == pl.List else part.dtype for part in tidy}) == 1
-        parts = [
-            part if alike else part.cast(pl.List(pl.String) if part.dtype == pl.List else pl.String) for part in tidy
-        ]
-        blank = [part.is_null() for part in parts]
-        parts = [part.fill_null([]) if part.dtype == pl.List else part for part in parts]
+    scores = [as_scores(column) for column in columns]
+    if any(score.is_not_nan().sum() > 0.9 * score.count() for score in scores):
+        for column, score in zip(columns, scores, strict=True):
+            for row in score.is_nan().arg_true()[:1]:
+                raise table.error(row, f"'{column.name}' holds {listed([column[row]])}, among labels of 0 and 1.")
+        cells = scores
+        parts = [pl.when(score >= 0.5).then(pl.lit(column.name)) for column, score in zip(columns, scores, strict=True)]
+        blank_is_no = not any((score < 0.5).any() for score in scores)
     else:
-        parts = [pl.select(pl.when(flag).then(pl.lit(name))).to_series() for name, flag in flags.items()]
-        blank = [flag.is_null() for flag in flags.values() if flag is not None]
-    # A row whose cells are all blank has not been labelled, unless blanks are how this table says no.
-    says_no = bool(others) or any(flag is not None and not flag.all() for flag in flags.values())
-    return _tidy_lists(
-        pl.select(pl.when(~pl.all_horizontal(blank) | (not says_no)).then(pl.concat_list(parts))).to_series()
-    )
+        cells = [tidy_labels(column, separator) for column in columns]
+        kinds = {cell.explode().dtype if cell.dtype == pl.List else cell.dtype for cell in cells if cell.count()}
+        kind, blank_is_no = kinds.pop() if len(kinds) == 1 else pl.String(), False
+        parts = [
+            pl.lit(cell.cast(pl.List(kind)).fill_null([]) if cell.dtype == pl.List else cell.cast(kind))
+            for cell in cells
+        ]
+    labelled = pl.any_horizontal(cell.is_not_null() for cell in cells) | blank_is_no
+    return _tidy_lists(pl.select(pl.when(labelled).then(pl.concat_list(parts))).to_series())
 
 
 def _tidy(column: pl.Series) -> pl.Series:
@@ -128,6 +127,8 @@ def report_slips(labels: pl.Series) -> None:
             "; ".join(groups[:10]),
             f"; and {len(groups) - 10:,} more" if len(groups) > 10 else "",
         )
+    if len(glued := names.filter(names.str.extract("^(.+?)\u00a0").is_in(names.implode()))):
+        log.warning("The label %s holds a no-break space, which does not end a label.", listed(glued[:1]))
     for separator in "" if several else _SEPARATORS:
         if example := _splits_well(names, separator):
             option = "$'\\n'" if separator == "\n" else f"'{separator}'"

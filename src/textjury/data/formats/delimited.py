@@ -16,7 +16,7 @@ from textjury.data.formats.blocks import TextBlocks, lines_of
 from textjury.data.formats.delimited_parser import BlockParser
 from textjury.data.formats.header import SAMPLE_ROWS, count_known, find_header, without_blank_rows
 from textjury.data.names import plain
-from textjury.data.source import Layout, Source
+from textjury.data.source import Layout, Source, format_by_name
 from textjury.runtime.errors import InputError
 
 _SEPARATORS = "\t,;|"
@@ -35,7 +35,10 @@ def find_separator(head: str, source: Source) -> str:
         rows = [row for row in _sample(head, separator, 100) if "".join(row).strip()]
         known = max((count_known(row, source) for row in rows[:30] if len(row) > 1), default=0)
         [(width, count)] = Counter(map(len, rows)).most_common(1) or [(1, 0)]
-        return min(known, 2) if known > 1 or width > 1 else 0, count / len(rows) if width > 1 else 0
+        named = bool(
+            rows and rows[0][1:] and count_known(rows[0], source) and f"{separator} " not in separator.join(rows[0])
+        )
+        return min(known, 2) if known > 1 or width > 1 or named else 0, count / len(rows) if width > 1 else 0
 
     if count_known([lines_of(head.lstrip()[:200])[0].strip('"')], source) and max(map(merit, _SEPARATORS))[0] < 2:
         return _ONE_COLUMN
@@ -45,7 +48,9 @@ def find_separator(head: str, source: Source) -> str:
     prose = (
         best in ",;" and not source.labelled and 10 * head.count(f"{best} ", 0, 9999) >= 9 * head.count(best, 0, 9999)
     )
-    return best if known or (agreement > 0.5 and not prose) else _ONE_COLUMN
+    if known or (agreement > 0.5 and not prose):
+        return best
+    return "\t" if format_by_name(source.path) == "tsv" and "\t" in head[:_SAMPLE_CHARACTERS] else _ONE_COLUMN
 
 
 def looks_like_a_table(head: str, source: Source) -> bool:

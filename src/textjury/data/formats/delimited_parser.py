@@ -35,6 +35,7 @@ class BlockParser:
     ) -> None:
         self.text, self.separator, self.spaced, self.lines_read = text, separator, spaced, lines_read
         self.kind, self.schema, self.most_cells = kind, dict.fromkeys(names, pl.String), most_cells
+        self.trusts_quotes = text.source.format is not None
         # Put before each block, it sets the width, and keeps Polars from taking the text's start for a signature.
         self.header = (separator.join(map(str, range(len(names)))) + "\n").encode()
 
@@ -45,7 +46,7 @@ class BlockParser:
             block = b"".join([block, *self._rest_of_quoted_cell()])
         block, frame, ends = self._split_at_tabs(block) or self._parse_strict(block) or self._parse_any(block)
         lines = len(block.splitlines()) if b"\r" in block else _count(block, _NEWLINE) + (block[-1] != _NEWLINE)
-        if lines > frame.height:
+        if lines > frame.height and not self.trusts_quotes:
             self._check_joined_lines(block, ends)
         self.lines_read += lines
         if self.text.source.raw:
@@ -121,31 +122,26 @@ class BlockParser:
         return b"".join(lines), frame, np.cumsum(list(map(len, lines)))[last_lines]
 
     def _check_joined_lines(self, block: bytes, ends: np.ndarray) -> None:
-        """Two stray quotes can swallow the rows between them. One cell that plainly has several lines clears all."""
-        if self.text.source.format:
-            return
-        doubtful = []
+        """Two stray quotes can swallow the rows between them. A sign that the file's writer quotes ends the doubt."""
+        cut, doubtful = re.escape(self.separator.encode()), []
+        lone_tsv = self.kind == "tsv" and len(self.schema) == 1  # its rows have no tabs to be known by
         for start, end in pairwise([0, *ends]):
-            if len(lines := block[start:end].splitlines()) > 1:
-                if not self._could_be_rows(lines):
-                    return
-                doubtful.append(start)
+            for cell in re.findall(rb'(?:^|%s) *"([^"]*(?:""[^"]*)*)"' % cut, block[start:end]):
+                if b"\n" not in cell and b"\r" not in cell:
+                    self.trusts_quotes |= bool(re.search(rb'""|,|%s' % cut, cell))
+                # It holds a separator that is no punctuation, or ends in what may mean inches.
+                elif b'""' not in cell and (lone_tsv or re.search(rb"%s(?! )|\d$" % cut, cell)):
+                    doubtful.append(start)
+                else:
+                    self.trusts_quotes = True
+            if self.trusts_quotes:
+                return
         for start in doubtful[:1]:
             raise self._error(
                 len(block[:start].splitlines()),
                 "a quote joins lines that look like rows. If it is part of the text, put the cell in quotes and double "
                 f"it. If the cell does span lines, pass --format {self.kind}.",
             )
-
-    def _could_be_rows(self, lines: list[bytes]) -> bool:
-        if any(b'""' in line for line in lines):
-            return False
-        if len(self.schema) == 1:  # only the kind of file, or a quote that may mean inches, gives cause for doubt
-            return self.kind == "tsv" or bool(re.search(rb'\d"$', lines[-1]) and re.match(rb'"[^,]*$', lines[0]))
-        cut = re.compile(re.escape(self.separator.encode()) + rb"(?! )")
-        cells = [len(cut.split(line)) for line in lines if line.strip()]
-        enough = len(cells) > (1 if self.kind == "tsv" else 2)
-        return enough and max(cells) == len(self.schema) and sum(count > 1 for count in cells) > max(1, len(cells) / 2)
 
     def _error(self, line: int, problem: str) -> InputError:
         cut = re.escape(self.separator)

@@ -113,10 +113,13 @@ def _is_header(first: Row, below: Sequence[Row], source: Source) -> bool:
         return bool(known or re.fullmatch(r"[A-Za-z_]+", first[0].strip()))
     if known > 1 or (known and {"text", "label", *map(plain, source.expected)} & set(map(plain, first))):
         return True
-    brief = all(_words(cell) <= 3 and len(cell) <= 40 for cell in first)
-    if (known and brief) or _is_like_data(first, below):
-        return bool(known and brief)
-    if any(cell and lower and all(map(_is_code, lower)) and not _is_code(cell) for cell, lower in columns):
+    if _is_like_data(first, below) and not known:
+        return False
+    brief = all(_words(cell) <= 3 and len(cell) <= 40 for cell in first if not (first[2:] and cell.endswith("?")))
+    above_codes = sum(
+        bool(cell and lower and all(map(_is_code, lower)) and not _is_code(cell)) for cell, lower in columns
+    )
+    if known + above_codes + brief >= 2:
         return True
     # Words above phrases, or single words above values that repeat.
     return brief and any(
