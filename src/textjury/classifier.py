@@ -122,12 +122,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         recall      or from the probability at which this share of its texts is found
         """
         model, texts = self._fitted, as_texts(X)
-        labels, rule = model.labels, model.rule(None, thresholds, recall)
+        labels, rule = model.labels, model.rule(None, thresholds, recall) if thresholds or recall else None
         if labels.form == "single":
-            parts = model.map_predictions(lambda predictions: predictions.given[1], texts, self.n_jobs, rule)
-            return labels.array[parts[0] if len(parts) == 1 else np.concatenate(parts)]
+            parts = model.map_predictions(Predictions.single_labels, texts, self.n_jobs, rule, False)
+            return parts[0] if len(parts) == 1 else np.concatenate(parts)
         if labels.form == "lists":
-            return list(chain.from_iterable(model.map_predictions(Predictions.labels, texts, self.n_jobs, rule)))
+            return list(chain.from_iterable(model.map_predictions(Predictions.labels, texts, self.n_jobs, rule, False)))
         matrix = scipy.sparse.vstack(
             model.map_predictions(Predictions.matrix, texts, self.n_jobs, rule), dtype=labels.dtype
         )
@@ -141,7 +141,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
                 f"the probabilities of {len(texts):,} texts and {len(model.classes):,} classes would take "
                 f"{cells / 2**27:,.0f} GiB: use predict_top, or pass fewer texts at a time"
             )
-        parts = model.map_predictions(Predictions.all_probabilities, texts, self.n_jobs)
+        parts = model.map_predictions(Predictions.all_probabilities, texts, self.n_jobs, None, False)
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def predict_top(self, X: Any, k: int = 3) -> list[list[tuple[Label, float]]]:
@@ -175,13 +175,15 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def _fitted(self) -> Model:
-        if not hasattr(self, "model_"):
-            raise NotFittedError("This TextClassifier is not fitted yet: call fit, or textjury.load a saved one.")
-        return self.model_
+        try:
+            return self.model_
+        except AttributeError:
+            raise NotFittedError("This TextClassifier is not fitted: call fit, or textjury.load a saved one.") from None
 
     def _listed(self, read: Callable[[Predictions], list[Any]], X: Any, precision: float | None = None) -> list[Any]:
         model = self._fitted
-        return list(chain.from_iterable(model.map_predictions(read, as_texts(X), self.n_jobs, model.rule(precision))))
+        parts = model.map_predictions(read, as_texts(X), self.n_jobs, model.rule(precision), precision is not None)
+        return parts[0] if len(parts) == 1 else list(chain.from_iterable(parts))
 
     def __getstate__(self) -> dict[str, Any]:
         """The model as its file, and a specification as JSON, so that a pickle outlives any change to the code."""

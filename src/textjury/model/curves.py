@@ -10,7 +10,7 @@ from textjury.runtime.errors import InputError
 
 ALL_CLASSES = -1
 
-_CAUTION = 1.0  # standard errors between what validation showed and what is promised
+_CAUTION = 0.8  # standard errors between what validation showed and what is promised
 _CLEARLY = 2.0  # standard errors by which a class must fall short, to get a threshold of its own
 
 

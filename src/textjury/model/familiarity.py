@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from textjury.model.predictions import Predictions
 from textjury.runtime.arrays import Arrays, checked
 from textjury.runtime.errors import ModelFileError
 from textjury.runtime.jit import helper, kernel
@@ -36,15 +35,15 @@ class Familiarity:
 
     def __init__(self, arrays: Arrays, vocabulary: Vocabulary) -> None:
         self.pairs, self.trigrams = (checked(arrays, name, np.uint8, None) for name in ("pairs", "trigrams"))
-        self._limits = checked(arrays, "limits", np.float32, None)
-        if not len(self.pairs) or not len(self.trigrams) or len(self._limits) < 5:
+        self.limits = checked(arrays, "limits", np.float32, None)
+        if not len(self.pairs) or not len(self.trigrams) or len(self.limits) < 5:
             raise ModelFileError("the record of the training texts is incomplete")
         self._known = len(vocabulary)
 
-    def unfamiliar(self, corpus: Corpus, predictions: Predictions) -> np.ndarray:
+    def unfamiliar(self, corpus: Corpus, logits: np.ndarray) -> np.ndarray:
         """bool [texts]"""
         words = corpus.tokens, corpus.offsets, self._known, corpus.unknown.data, corpus.unknown.bounds
-        return _unfamiliar(*words, self.pairs, self.trigrams, predictions.logits, self._limits)
+        return find_unfamiliar(*words, self.pairs, self.trigrams, logits, self.limits)
 
 
 def from_vocabulary(words: Spellings, model_bytes: int) -> Arrays:
@@ -56,7 +55,7 @@ def from_vocabulary(words: Spellings, model_bytes: int) -> Arrays:
 
 
 @kernel
-def _unfamiliar(
+def find_unfamiliar(
     tokens: np.ndarray,
     offsets: np.ndarray,
     known: int,

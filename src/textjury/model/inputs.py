@@ -34,6 +34,8 @@ def _as_list(values: Any, what: str) -> list[Any]:
 
 
 def as_texts(texts: Any) -> list[str]:
+    if type(texts) is list and len(texts) == 1 and type(texts[0]) is str:
+        return texts  # the general check would take a fifth of the time of a short text
     items = texts if type(texts) is list else _as_list(texts, "texts")
     if not all(issubclass(kind, str) for kind in set(map(type, items))):
         row, item = next((row, item) for row, item in enumerate(items) if not isinstance(item, str))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from numbers import Real
 from typing import Any, TypeVar
 
@@ -10,12 +9,14 @@ import numpy as np
 
 from textjury.model.curves import confidence_needed, probability_needed
 from textjury.model.familiarity import Familiarity
+from textjury.model.fused import Fused
 from textjury.model.labels import Label
 from textjury.model.metadata import Columns, Metadata, Summary
 from textjury.model.predictions import Predictions, Rule
 from textjury.model.vote import Vote
 from textjury.runtime.arrays import Arrays, checked, unnest
 from textjury.runtime.errors import InputError, ModelFileError
+from textjury.runtime.forks import cached_property
 from textjury.runtime.threads import map_in_threads
 from textjury.text.corpus import Corpus
 from textjury.text.encoding import batches, encode
@@ -94,7 +95,7 @@ class Model:
         recall: Mapping[Label, float] | None = None,
     ) -> Rule:
         """The model's rule, with abstention for a precision, and with thresholds by probability or by recall."""
-        if not isinstance(thresholds, Mapping | None) or not isinstance(recall, Mapping | None):
+        if (thresholds or recall) and not all(isinstance(given, Mapping | None) for given in (thresholds, recall)):
             raise InputError("thresholds and recall map labels to fractions, as in {'fraud': 0.9}")
         asked, (latest, rule) = (precision, thresholds and {**thresholds}, recall and {**recall}), self._latest_rule
         if asked != latest:  # working it out costs more than answering a short text
@@ -110,18 +111,22 @@ class Model:
         return Predictions.joined(self.map_predictions(lambda batch: batch.shortened(length), texts, n_jobs, rule))
 
     def map_predictions(
-        self, read: Callable[[Predictions], Result], texts: Sequence[str], n_jobs: int | None, rule: Rule | None = None
+        self,
+        read: Callable[[Predictions], Result],
+        texts: Sequence[str],
+        n_jobs: int | None,
+        rule: Rule | None = None,
+        watch: bool = True,
     ) -> list[Result]:
-        """Predict batch by batch, keeping only what `read` takes from each."""
+        """Predict batch by batch, keeping only what `read` takes from each. To `watch` is to find unfamiliar texts."""
         if len(texts) < 2:
-            return [read(self.predictions(encode(texts, self.vocabulary), rule))]
-        return self.map_batches(lambda corpus: read(self.predictions(corpus, rule)), texts, n_jobs)
+            return [read(self._predict_batch(rule, watch, texts))]
+        return map_in_threads(
+            lambda run: read(self._predict_batch(rule, watch, texts[run])), self._batches(texts), n_jobs
+        )
 
     def map_batches(self, read: Callable[[Corpus], Result], texts: Sequence[str], n_jobs: int | None) -> list[Result]:
-        on_gpu = any(member.uses_gpu for member, _ in self._members)
-        size = _GPU_BATCH if on_gpu else _SLOW_BATCH if self.slow else _BATCH
-        runs = batches(texts, size, per_text=32 + (_SHORT_LIST if self.shortlists else self.labels.outputs // 4))
-        return map_in_threads(lambda run: read(self.encode(texts[run])), runs, n_jobs)
+        return map_in_threads(lambda run: read(self.encode(texts[run])), self._batches(texts), n_jobs)
 
     def encode(self, texts: Sequence[str]) -> Corpus:
         return encode(texts, self.vocabulary)
@@ -134,7 +139,7 @@ class Model:
             logits, numbers = self.vote.logits(self.scores(corpus, members))
         else:
             logits, numbers = np.empty((0, self.labels.outputs), np.float32), None
-        return Predictions(logits, rule or self.vote.rule, numbers, partial(self.familiarity.unfamiliar, corpus))
+        return Predictions(logits, rule or self.vote.rule, numbers, self.familiarity.unfamiliar(corpus, logits))
 
     def scores(self, corpus: Corpus, members: Sequence[int] | None = None) -> Iterator[tuple[int, np.ndarray]]:
         """Each member's number and scores."""
@@ -152,6 +157,23 @@ class Model:
                 np.bincount(places, member.evidence(own, direction) if len(places) else None, len(corpus.tokens))
             )
         return self.vote.weights @ np.array(parts)
+
+    def _batches(self, texts: Sequence[str]) -> list[slice]:
+        on_gpu = any(member.uses_gpu for member, _ in self._members)
+        size = _GPU_BATCH if on_gpu else _SLOW_BATCH if self.slow else _BATCH
+        return batches(texts, size, per_text=32 + (_SHORT_LIST if self.shortlists else self.labels.outputs // 4))
+
+    def _predict_batch(self, rule: Rule | None, watch: bool, texts: Sequence[str]) -> Predictions:
+        if self._fused is None or not len(texts):
+            return self.predictions(self.encode(texts), rule)
+        logits, unfamiliar = self._fused.logits(texts, watch)
+        return Predictions(logits, rule or self.vote.rule, None, unfamiliar)
+
+    @cached_property
+    def _fused(self) -> Fused | None:
+        if any(steps.changes_tokens for steps in self.metadata.preprocessings):
+            return None
+        return Fused.of([member for member, _ in self._members], self.vocabulary, self.vote, self.familiarity)
 
     def _own_thresholds(self, thresholds: Mapping[Label, float], recall: Mapping[Label, float]) -> np.ndarray:
         own = np.full(len(self.classes), np.nan)

@@ -1,6 +1,6 @@
 """The one place where the jury's log-odds become probabilities, labels and abstentions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,7 @@ KNOTS = np.array([-4, -2, 0, 2], np.float64)  # the log-odds at which multi-labe
 NEVER = np.float32(-1e4)  # the log-odds of a short list's empty places
 
 _BOTH_SIDES = np.array([-1, 1], np.float32)
+_ZERO = np.zeros(1, np.float32)
 _STRAIGHT = np.zeros(len(KNOTS))
 
 
@@ -32,11 +33,7 @@ class Rule:
     confidence_needed: np.ndarray | None = None  # [classes + 1], if the caller wants abstention
 
 
-def _all_familiar(predictions: "Predictions") -> np.ndarray:
-    return np.zeros(len(predictions.logits), bool)
-
-
-@dataclass(frozen=True)
+@dataclass
 class Predictions:
     """The answers for some texts. Each view is worked out when first asked for.
 
@@ -47,13 +44,14 @@ class Predictions:
     logits: np.ndarray  # float32 [texts, outputs], or [texts, length of a short list]
     rule: Rule
     numbers: np.ndarray | None = None  # int32, shaped like `logits`; -1 in empty places
-    find_unfamiliar: Callable[["Predictions"], np.ndarray] = _all_familiar
+    # bool [texts]: unlike the training texts, if that was looked for. An empty text is, and still gets a label.
+    unfamiliar: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
 
     @classmethod
     def joined(cls, parts: Sequence["Predictions"]) -> "Predictions":
         unfamiliar = np.concatenate([part.unfamiliar for part in parts])
         numbers = None if parts[0].numbers is None else np.concatenate([part.numbers for part in parts])
-        return cls(np.concatenate([part.logits for part in parts]), parts[0].rule, numbers, lambda _: unfamiliar)
+        return cls(np.concatenate([part.logits for part in parts]), parts[0].rule, numbers, unfamiliar)
 
     @property
     def multilabel(self) -> bool:
@@ -66,12 +64,8 @@ class Predictions:
             return _sigmoid(self.logits, self.rule.bends)
         if self.logits.shape[1] == 1 and self.numbers is None:
             return _sigmoid(self.logits * _BOTH_SIDES, _STRAIGHT)
-        logits = self.logits.astype(np.float64)
-        peaks = logits.max(axis=1, keepdims=True, initial=-np.inf if self.numbers is None else 0)
-        logits -= peaks
-        np.exp(logits, out=logits)
-        logits /= logits.sum(axis=1, keepdims=True) + (0 if self.numbers is None else np.exp(-peaks))
-        return logits
+        powers = _below_peaks(self.logits, self.numbers is not None)
+        return _shares(np.exp(powers, out=powers), self.logits.shape[1])
 
     @cached_property
     def chosen(self) -> np.ndarray:
@@ -90,20 +84,23 @@ class Predictions:
             return (self.probabilities + 2 * (self.probabilities >= own) - 2 * (self.probabilities < own)).argmax(
                 axis=1
             )
-        if self.logits.shape[1] == 1 and self.numbers is None:
-            return (self.logits[:, 0] > 0).astype(np.intp)
-        return self.logits.argmax(axis=1)
+        return likeliest(self.logits) if self.numbers is None else self.logits.argmax(axis=1)
 
     @cached_property
     def given(self) -> tuple[np.ndarray, np.ndarray]:
         """The text and the class number of each label that is given, text by text."""
         return self._given(self.chosen)
 
+    def single_labels(self) -> np.ndarray:
+        """With one label a text, those labels."""
+        plain = self.numbers is None and self.rule.chosen_thresholds is None
+        return self.rule.labels.array[likeliest(self.logits) if plain else self.given[1]]
+
     @cached_property
     def confidence(self) -> np.ndarray:
         """[texts]: the probability of the chosen label; of several, the least likely; of none, that none applies."""
         if not self.multilabel:
-            return self.probabilities[np.arange(len(self.logits)), self.chosen]
+            return self.probabilities[self.given[0], self.chosen]
         weakest = np.where(self.chosen, self.probabilities, 1).min(axis=1)
         return np.where(self.chosen.any(axis=1), weakest, 1 - self.probabilities.max(axis=1))
 
@@ -116,11 +113,6 @@ class Predictions:
         return np.where(self.chosen.any(axis=1), self._classes(columns[:, None])[:, 0], -1)
 
     @cached_property
-    def unfamiliar(self) -> np.ndarray:
-        """bool [texts]: unlike the training texts. An empty text gets a label like any other, and is unfamiliar."""
-        return self.find_unfamiliar(self)
-
-    @cached_property
     def abstained(self) -> np.ndarray | None:
         """bool [texts]: a person should decide. None unless the rule asks for a precision."""
         needed = self.rule.confidence_needed
@@ -128,11 +120,12 @@ class Predictions:
 
     def labels(self, chosen: np.ndarray | None = None) -> list[Any]:
         """For each text a label, a list of labels, or None where the model abstains. Others may be `chosen`."""
-        texts, numbers = self._given(self.chosen if chosen is None else chosen)
+        texts, numbers = self.given if chosen is None else self._given(chosen)
         labels = self.rule.labels.array[numbers].tolist()
         if self.multilabel:
-            ends = np.bincount(texts, minlength=len(self.logits)).cumsum().tolist()
-            labels = [labels[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+            flat, labels = labels, [[] for _ in range(len(self.logits))]
+            for text, label in zip(texts.tolist(), flat, strict=True):
+                labels[text].append(label)
         for text in () if self.abstained is None else self.abstained.nonzero()[0].tolist():
             labels[text] = None
         return labels
@@ -146,15 +139,15 @@ class Predictions:
 
     def top(self, k: int) -> tuple[np.ndarray, np.ndarray]:
         """The class numbers and probabilities [texts, at most k] of the likeliest classes, likeliest first."""
-        columns = np.argsort(-self.probabilities, axis=1, kind="stable")[:, :k]
-        return self._classes(columns), np.take_along_axis(self.probabilities, columns, axis=1)
+        columns = (-self.probabilities).argsort(1, "stable")[:, :k]
+        return self._classes(columns), self.probabilities[np.arange(len(columns))[:, None], columns]
 
     def top_labels(self, k: int) -> list[list[tuple[Any, float]]]:
         """The same, as pairs of a label and its probability."""
         numbers, probabilities = self.top(k)
         pairs = zip(self.rule.labels.array[numbers.ravel()].tolist(), probabilities.ravel().tolist(), strict=True)
         top = list(map(list, zip(*[pairs] * numbers.shape[1], strict=True)))
-        for text in np.flatnonzero(numbers[:, -1] < 0).tolist():
+        for text in () if self.numbers is None else np.flatnonzero(numbers[:, -1] < 0).tolist():
             del top[text][np.count_nonzero(numbers[text] >= 0) :]
         return top
 
@@ -171,8 +164,8 @@ class Predictions:
         return table if self.multilabel else table / table.sum(axis=1, keepdims=True)
 
     def shortened(self, length: int) -> "Predictions":
-        """The same answers, with only each text's chosen and likeliest columns, and without holding on to the texts."""
-        unfamiliar, logits, numbers = self.unfamiliar, self.logits, self.numbers
+        """The same answers, with only each text's chosen and likeliest columns."""
+        logits, numbers = self.logits, self.numbers
         if logits.shape[1] > length:
             chosen = self.chosen if self.multilabel else self.chosen[:, None] == np.arange(logits.shape[1])
             columns = np.sort(np.argpartition(-self.probabilities - chosen, length, axis=1)[:, :length], axis=1)
@@ -180,7 +173,7 @@ class Predictions:
             if not self.multilabel:
                 kept = np.take_along_axis(self.probabilities, columns, axis=1).clip(1e-300)
                 logits = np.log(kept / (1 - kept.sum(axis=1, keepdims=True)).clip(1e-12)).astype(np.float32)
-        return replace(self, logits=logits, numbers=numbers, find_unfamiliar=lambda _: unfamiliar)
+        return replace(self, logits=logits, numbers=numbers)
 
     def by_column(self, truth: "scipy.sparse.csr_array") -> np.ndarray:
         """[texts, columns], from a table of [texts, classes], which may go on past the model's classes."""
@@ -206,6 +199,41 @@ class Predictions:
 
     def _classes(self, columns: np.ndarray) -> np.ndarray:
         return columns if self.numbers is None else np.take_along_axis(self.numbers, columns, axis=1)
+
+
+def likeliest(logits: np.ndarray) -> np.ndarray:
+    """Each text's likeliest class. Two classes share one output."""
+    return logits.argmax(1) if logits.shape[1] > 1 else _ZERO.searchsorted(logits.ravel())
+
+
+@kernel
+def _below_peaks(logits: np.ndarray, rest: bool) -> np.ndarray:
+    """Each text's log-odds less its highest, with a last column for the `rest` of the classes, which have 0.
+
+    The exponentials between this and `_shares` are NumPy's, which are several times faster than a kernel's.
+    """
+    shifted = np.empty((len(logits), logits.shape[1] + rest), np.float64)
+    for text in range(len(logits)):
+        peak = np.float32(0) if rest else logits[text, 0]
+        for column in range(logits.shape[1]):
+            peak = max(peak, logits[text, column])
+        shifted[text, shifted.shape[1] - 1] = -np.float64(peak)
+        for column in range(logits.shape[1]):
+            shifted[text, column] = np.float64(logits[text, column]) - peak
+    return shifted
+
+
+@kernel
+def _shares(powers: np.ndarray, columns: int) -> np.ndarray:
+    """The first columns, as shares of their row's sum."""
+    shares = powers if columns == powers.shape[1] else np.empty((len(powers), columns), np.float64)
+    for text in range(len(powers)):
+        total = 0.0
+        for column in range(powers.shape[1]):
+            total += powers[text, column]
+        for column in range(columns):
+            shares[text, column] = powers[text, column] / total
+    return shares
 
 
 @kernel

@@ -31,16 +31,16 @@ class Vote:
                 numbers = np.ascontiguousarray(own["output"])
                 return np.where(numbers < 0, NEVER, self.weights[member] * own["score"] + self.bias[numbers]), numbers
             first, logits = logits is None, np.empty(own.shape, np.float32) if logits is None else logits
-            _add_vote(logits, own, self.weights, member, self.bias, first)
+            add_vote(logits, own, self.weights, member, self.bias, first)
         assert logits is not None
         return logits, None
 
 
 @kernel
-def _add_vote(
+def add_vote(
     logits: np.ndarray, scores: np.ndarray, weights: np.ndarray, member: int, bias: np.ndarray, first: bool
 ) -> None:
-    """On one text, NumPy's two calls for this would cost as much as the member's scoring."""
+    """The first vote starts from the bias."""
     if scores.shape != logits.shape or logits.shape[1] != len(bias):
         raise ValueError("a member's scores must be [texts, outputs]")
     weight = weights[member]

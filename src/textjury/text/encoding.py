@@ -29,12 +29,12 @@ def batches(texts: Sequence[str], characters: int, per_text: int = 32) -> list[s
 def encode(texts: Sequence[str], vocabulary: Vocabulary) -> Corpus:
     """One batch of texts."""
     words, offsets = split(texts, vocabulary.lowercase, vocabulary.folding)
-    tokens, *unknown = _look_up(words.data, words.bounds, vocabulary.table.buckets, len(vocabulary))
+    tokens, *unknown = look_up(words.data, words.bounds, vocabulary.table.buckets, len(vocabulary))
     return Corpus(tokens, offsets, vocabulary, Spellings(*unknown), texts)
 
 
 @kernel
-def _look_up(
+def look_up(
     data: np.ndarray, bounds: np.ndarray, buckets: np.ndarray, known: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each word's token, and the spellings of those that are not among the `known`."""

@@ -69,10 +69,8 @@ def _split(texts: Sequence[str], table: CharacterTable, origins: np.ndarray) -> 
     data, sizes = as_utf8(texts)
     if len(data) > MAX_TEXT_BYTES:
         check_size(sizes.max())
-    room = _room(data, table.starts)
-    folded, bounds, offsets = np.empty(room, np.uint8), np.empty(room, np.int32), np.empty(len(sizes) + 1, np.int64)
-    count = _scan(data, sizes, *table, folded, bounds, offsets, origins)
-    return Spellings(folded, bounds[: count + 1]), offsets
+    folded, bounds, offsets = scan(data, sizes, table, origins)
+    return Spellings(folded, bounds), offsets
 
 
 def check_size(size: int) -> None:
@@ -145,22 +143,16 @@ def _advance(history: int, kind: int, repeated: bool) -> tuple[int, int, int]:
 
 
 @kernel
-def _scan(
-    data: np.ndarray,
-    sizes: np.ndarray,
-    fold_starts: np.ndarray,
-    folds: np.ndarray,
-    kinds: np.ndarray,
-    mark_order: np.ndarray,
-    folded: np.ndarray,
-    bounds: np.ndarray,
-    offsets: np.ndarray,
-    origins: np.ndarray,
-) -> int:
-    """Write the tokens of the UTF-8 texts in `data` to `folded` and `bounds`, and return how many there are.
+def scan(
+    data: np.ndarray, sizes: np.ndarray, table: CharacterTable, origins: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The spellings of the tokens of the UTF-8 texts in `data`, and the offsets at which each text's tokens start.
 
     If `origins` is not empty, it gets the place in `data` of each folded byte.
     """
+    fold_starts, folds, kinds, mark_order = table
+    room = _room(data, fold_starts)
+    folded, bounds, offsets = np.empty(room, np.uint8), np.empty(room, np.int32), np.empty(len(sizes) + 1, np.int64)
     at = end = count = 0
     for text in range(len(sizes)):
         offsets[text] = count
@@ -198,4 +190,4 @@ def _scan(
                 origins[place] = at
             at += size
     offsets[len(sizes)], bounds[count] = count, end
-    return count
+    return folded, bounds[: count + 1], offsets

@@ -66,8 +66,8 @@ class _Scorer(Member):
         keys = checked(arrays, "keys", np.uint32, None)
         weights = checked(arrays, "weights", np.int8, len(keys) * outputs + SPARE)
         scales, bias = (checked(arrays, name, np.float32, outputs) for name in ("scales", "bias"))
-        self._keys, self._tallies, self._outputs = KeyTable(keys), Tallies(), outputs
-        self._table = Table(self._keys.buckets, weights, scales, bias, lanes_for(outputs), *ngrams[1:])
+        self.keys, self._tallies, self._outputs = KeyTable(keys), Tallies(), outputs
+        self.table = Table(self.keys.buckets, weights, scales, bias, lanes_for(outputs), *ngrams[1:])
 
     def _evidence(
         self, numbers: np.ndarray, bound: int, weights: Callable[[np.ndarray], np.ndarray], corpus: Corpus
@@ -75,7 +75,7 @@ class _Scorer(Member):
         """What each of a text's `numbers` adds to its score. `weights` gives those of distinct numbers."""
         counted, damped = (
             self._tallies.bags(numbers, np.array([0, len(numbers)]), bound, damping)
-            for damping in (UNDAMPED, self._table.damping)
+            for damping in (UNDAMPED, self.table.damping)
         )
         parts = np.zeros(bound + 1)  # unknown n-grams have the number -1, which picks the spare zero at the end
         parts[counted.features] = weights(counted.features) * damped.values / counted.values
@@ -87,17 +87,17 @@ class _Scorer(Member):
 
 class WordScorer(_Scorer):
     def scores(self, corpus: Corpus) -> np.ndarray:
-        tallies = self._tallies.below(len(self._keys))
-        return score_words(self._table, tallies, corpus.tokens, corpus.offsets, len(corpus.vocabulary))
+        tallies = self._tallies.below(len(self.keys))
+        return score_words(self.table, tallies, corpus.tokens, corpus.offsets, len(corpus.vocabulary))
 
     def evidence(self, corpus: Corpus, direction: np.ndarray) -> np.ndarray:
-        table = self._table
+        table = self.table
 
         def weights(features: np.ndarray) -> np.ndarray:
             return self._rows(table.weights)[features] @ (direction * table.scales)
 
-        numbers = self._keys.find(word_ngrams(corpus, table.shortest, table.longest)[0])
-        parts, evidence = self._evidence(numbers, len(self._keys), weights, corpus), np.zeros(len(corpus.tokens))
+        numbers = self.keys.find(word_ngrams(corpus, table.shortest, table.longest)[0])
+        parts, evidence = self._evidence(numbers, len(self.keys), weights, corpus), np.zeros(len(corpus.tokens))
         for length, column in enumerate(parts.reshape(len(evidence), -1).T, table.shortest):
             for back in range(length):  # an n-gram's weight is shared by its words
                 evidence[: max(len(evidence) - back, 0)] += column[back:] / length
@@ -110,19 +110,19 @@ class CharScorer(_Scorer):
 
     def __init__(self, ngrams: Ngrams, arrays: Arrays, outputs: int, vocabulary: Vocabulary) -> None:
         super().__init__(ngrams, arrays, outputs)
-        self._folded = self._fold(vocabulary.first(TABLE_BUDGET_BYTES // (4 * outputs)).spellings)
+        self.folded = self._fold(vocabulary.first(TABLE_BUDGET_BYTES // (4 * outputs)).spellings)
 
     def _fold(self, words: Spellings) -> np.ndarray:
-        return fold(self._table, self._tallies.below(len(self._keys)), words.data, words.bounds)
+        return fold(self.table, self._tallies.below(len(self.keys)), words.data, words.bounds)
 
     def scores(self, corpus: Corpus) -> np.ndarray:
         known, unknown = corpus.vocabulary.spellings, corpus.unknown
-        tallies = self._tallies.below(max(len(self._keys), corpus.distinct_words))
+        tallies = self._tallies.below(max(len(self.keys), corpus.distinct_words))
         words = known.data, known.bounds, unknown.data, unknown.bounds
-        return score_characters(self._table, tallies, self._folded, corpus.tokens, corpus.offsets, words)
+        return score_characters(self.table, tallies, self.folded, corpus.tokens, corpus.offsets, words)
 
     def evidence(self, corpus: Corpus, direction: np.ndarray) -> np.ndarray:
         def weights(words: np.ndarray) -> np.ndarray:
-            return self._rows(self._fold(corpus.spellings(words))) @ (direction * self._table.scales)
+            return self._rows(self._fold(corpus.spellings(words))) @ (direction * self.table.scales)
 
         return self._evidence(corpus.tokens, corpus.distinct_words, weights, corpus)

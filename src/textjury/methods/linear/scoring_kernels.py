@@ -52,10 +52,12 @@ def score_characters(
     """`folded` has the first words' sums. The others are folded now, from the known and unknown `spellings`."""
     bags = count(tokens, offsets, tallies, table.damping)
     ready, others, words = _split(bags, (len(folded) - SPARE) // len(table.bias))
-    data, bounds = take(*spellings, words)
-    sums, more = _sums(table, ready, folded), _sums(table, others, fold(table, tallies, data, bounds))
-    for at in range(len(sums)):
-        sums[at] += more[at]
+    sums = _sums(table, ready, folded)
+    if len(words):
+        data, bounds = take(*spellings, words)
+        more = _sums(table, others, fold(table, tallies, data, bounds))
+        for at in range(len(sums)):
+            sums[at] += more[at]
     return _finish(table, sums, offsets)
 
 

@@ -8,6 +8,7 @@ because these loops wait on memory. Filters go a block at a time, so that their 
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from textjury.runtime.jit import helper
 from textjury.runtime.simd import (
@@ -79,6 +80,12 @@ def layer_at(layers: np.ndarray, number: int) -> Layer:
 @helper
 def row_size(layer: Layer) -> int:
     return layer.filters if layer.bag else layer.region * layer.filters
+
+
+@register_jitable
+def margin(layer: Layer) -> int:
+    """More than the places that a padded text has beyond its tokens."""
+    return 2 * layer.padding + layer.region + layer.stride + AHEAD + 1
 
 
 @helper

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
-from textjury.methods.region_cnn.convolution import AHEAD, BLOCK, Layer, Text
+from textjury.methods.region_cnn.convolution import BLOCK, Layer, margin
 from textjury.runtime.spec import Spec
 
 Region = Annotated[int, Meta(ge=1, le=250)]  # a sum of so many int8 weights fits 16 bits
@@ -51,7 +51,7 @@ class Layout:
             self.filters += b.width
             self.features += b.units * b.width
         self.array = np.array(self.layers, np.int64)
-        self._margin = max(2 * layer.padding + layer.region + layer.stride for layer in self.layers) + AHEAD + 1
+        self._margin = max(map(margin, self.layers))
 
     def tables(self, flat: np.ndarray) -> list[np.ndarray]:
         """A view [1 + words, offsets, filters] of each layer's weights."""
@@ -61,6 +61,3 @@ class Layout:
     def places(self, tokens: int) -> int:
         """More than the places of a padded text of so many tokens."""
         return tokens + self._margin
-
-    def room(self, tokens: int) -> Text:
-        return Text(*np.empty((len(Text._fields), self.places(tokens)), np.int64))

@@ -11,7 +11,7 @@ from textjury.methods.base import Member
 from textjury.methods.linear import scorer
 from textjury.methods.linear.features import Ngrams
 from textjury.methods.region_cnn.layout import Branch, Layout
-from textjury.methods.region_cnn.network import Network, predict
+from textjury.methods.region_cnn.network import Network, run
 from textjury.runtime.arrays import Arrays, checked, nest, unnest
 from textjury.runtime.errors import require
 from textjury.text.bags import BINARY
@@ -55,7 +55,7 @@ class RegionMember(Member):
         layers = np.array(
             [layer._replace(words=min(layer.words, len(vocabulary))) for layer in layout.layers], np.int64
         )
-        self._network = Network(layers, normalize, self.table, self.scales, self.bias, self.top, self.top_bias)
+        self.network = Network(layers, normalize, self.table, self.scales, self.bias, self.top, self.top_bias)
 
     def on(self, device: str) -> Member:
         return self.through_pytorch(device) if device.startswith("cuda") else self
@@ -64,7 +64,7 @@ class RegionMember(Member):
         require("torch", extra="torch", feature="A GPU")
         from textjury.methods.region_cnn.gpu.member import TorchRegionMember
 
-        return TorchRegionMember(self, self.layout, self._network, self.ngrams, device)
+        return TorchRegionMember(self, self.layout, self.network, self.ngrams, device)
 
     def scores(self, corpus: Corpus) -> np.ndarray:
         scores = self._run(corpus, None)[0]
@@ -90,7 +90,4 @@ class RegionMember(Member):
 
     def _run(self, corpus: Corpus, winners: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """Scores, and the last text's features."""
-        scores = np.empty((len(corpus), len(self.top)), np.float32)
-        features, room = np.empty(self.layout.features, np.float32), self.layout.room(len(corpus.tokens))
-        predict(self._network, corpus.tokens, corpus.offsets, room, features, winners, scores)
-        return scores, features
+        return run(self.network, corpus.tokens, corpus.offsets, winners)

@@ -4,7 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textjury.methods.region_cnn.convolution import BLOCK, WHOLE_BLOCK, Layer, Text, lay_out, layer_at, pool
+from textjury.methods.region_cnn.convolution import (
+    BLOCK,
+    WHOLE_BLOCK,
+    Layer,
+    Text,
+    lay_out,
+    layer_at,
+    margin,
+    pool,
+)
 from textjury.runtime.jit import helper, kernel
 from textjury.runtime.simd import load, store, total, zeros
 
@@ -48,16 +57,18 @@ def top_layer(network: Network, features: np.ndarray, scores: np.ndarray) -> Non
 
 
 @kernel
-def predict(
-    network: Network,
-    tokens: np.ndarray,
-    offsets: np.ndarray,
-    text: Text,
-    features: np.ndarray,
-    winners: np.ndarray | None,
-    scores: np.ndarray,
-) -> None:
-    """Fill `scores[texts, outputs]`. `features` and `winners` are left as the last text made them."""
+def run(
+    network: Network, tokens: np.ndarray, offsets: np.ndarray, winners: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Scores [texts, outputs], and the last text's features. `winners` are left as that text made them."""
+    longest = spare = 0
+    for row in range(len(offsets) - 1):
+        longest = max(longest, offsets[row + 1] - offsets[row])
+    for number in range(len(network.layers)):
+        spare = max(spare, margin(layer_at(network.layers, number)))
+    room = np.empty((4, longest + spare), np.int64)
+    text, features = Text(room[0], room[1], room[2], room[3]), np.empty(network.top.shape[1], np.float32)
+    scores = np.empty((len(offsets) - 1, len(network.top)), np.float32)
     zero = zeros(np.float32, BLOCK)
     for row in range(len(offsets) - 1):
         for number in range(len(network.layers)):
@@ -69,3 +80,4 @@ def predict(
             for at in range(0, len(own), BLOCK):
                 store(own, at, load(own, at, zero) * factor)
         top_layer(network, features, scores[row])
+    return scores, features
