@@ -136,7 +136,7 @@ class Model:
     ) -> Predictions:
         """For one batch. With `members`, only those vote."""
         if len(corpus):
-            logits, numbers = self.vote.logits(self.scores(corpus, members))
+            logits, numbers = self.vote.logits(self.scores(corpus, members) if members else self._needed_scores(corpus))
         else:
             logits, numbers = np.empty((0, self.labels.outputs), np.float32), None
         return Predictions(logits, rule or self.vote.rule, numbers, self.familiarity.unfamiliar(corpus, logits))
@@ -150,17 +150,34 @@ class Model:
 
     def evidence(self, corpus: Corpus, direction: np.ndarray) -> np.ndarray:
         """[tokens] of a one-text corpus: each token's part in `logits @ direction`."""
-        cleaned, parts = [preprocessor.apply(corpus) for preprocessor in self._preprocessors], []
-        for member, preprocessing in self._members:
+        weights = self.vote.weights
+        if self.vote.quick and not self.vote.doubtful(self._needed_scores(corpus))[0]:
+            weights = self.vote.quick[0]
+        cleaned, total = (
+            [preprocessor.apply(corpus) for preprocessor in self._preprocessors],
+            np.zeros(len(corpus.tokens)),
+        )
+        for weight, (member, preprocessing) in zip(weights, self._members, strict=True):
             own, places = cleaned[preprocessing]
-            parts.append(
-                np.bincount(places, member.evidence(own, direction) if len(places) else None, len(corpus.tokens))
-            )
-        return self.vote.weights @ np.array(parts)
+            if weight and len(places):
+                total += weight * np.bincount(places, member.evidence(own, direction), len(total))
+        return total
+
+    def _needed_scores(self, corpus: Corpus) -> list[tuple[int, np.ndarray]]:
+        """Slow members score only the texts on which they will be heard."""
+        if not self.vote.quick:
+            return list(self.scores(corpus))
+        quick, slow = (np.flatnonzero((self.vote.quick[0] != 0) == wanted).tolist() for wanted in (True, False))
+        scores = dict(self.scores(corpus, quick))
+        rows = np.flatnonzero(self.vote.doubtful(list(scores.items())))
+        scores |= {number: np.zeros((len(corpus), self.labels.outputs), np.float32) for number in slow}
+        for number, own in self.scores(corpus.take(rows), slow) if len(rows) else ():
+            scores[number][rows] = own
+        return sorted(scores.items())
 
     def _batches(self, texts: Sequence[str]) -> list[slice]:
         on_gpu = any(member.uses_gpu for member, _ in self._members)
-        size = _GPU_BATCH if on_gpu else _SLOW_BATCH if self.slow else _BATCH
+        size = _GPU_BATCH if on_gpu else _SLOW_BATCH * (4 if self.vote.quick else 1) if self.slow else _BATCH
         return batches(texts, size, per_text=32 + (_SHORT_LIST if self.shortlists else self.labels.outputs // 4))
 
     def _predict_batch(self, rule: Rule | None, watch: bool, texts: Sequence[str]) -> Predictions:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import scipy.optimize
@@ -11,14 +12,15 @@ import scipy.special
 from textjury.methods.targets import Targets
 from textjury.methods.vote import fit_vote, fit_weights, spread
 from textjury.model.predictions import KNOTS, Predictions, Rule
-from textjury.model.vote import Vote
+from textjury.model.vote import Vote, add_votes
 from textjury.runtime.arrays import Arrays
 from textjury.spec.jury import Jury
 from textjury.training.dataset import Dataset
 from textjury.training.members import JuryMember
 from textjury.training.scores import ClassScores
-from textjury.training.thresholds import precision_curves, recall_curves, tune_thresholds
+from textjury.training.thresholds import doubt_needed, precision_curves, recall_curves, tune_thresholds
 
+_FEWEST_ROWS_FOR_A_CUT = 400
 _SLOPE_DOUBT = 0.2  # the standard deviation of its prior
 _PRICE_OF_FAVOUR = 0.01  # in macro-F1, so that a gain of one or two rows moves nothing
 
@@ -41,17 +43,25 @@ def weigh_members(
     members = [replace(member, share=by_name.get(member.name, 0.0)) for member in members]
     if idle.any():
         return weigh_members(members, held_out, jury, at_least_one)
-    return members, _calibrate(scores, weights, bias, held_out, at_least_one)
+    votes, quick = {"": (weights, bias)}, np.array([not member.method.slow_to_score for member in voting])
+    if jury.vote == "learned" and 0 < quick.sum() < len(quick) and len(held_out) >= _FEWEST_ROWS_FOR_A_CUT:
+        own, bias, _ = _fit_vote(list(compress(scores, quick)), held_out, priors[quick], False)
+        votes["quick_"] = np.bincount(np.flatnonzero(quick), own, len(voting)), bias
+    return members, _calibrate(scores, votes, held_out, at_least_one)
 
 
 def recalibrate(vote: Vote, scores: Sequence[np.ndarray], held_out: Dataset) -> Calibration:
     """A vote's confidence learned anew. The members keep their shares, which took more rows to learn."""
-    if scores[0].dtype.names:
-        weights, bias, _ = _fit_vote(scores, held_out, np.ones(1), False)
-    else:
-        (sharpness,), shift, _ = _fit_vote([vote.logits(enumerate(scores))[0]], held_out, np.ones(1), False)
-        weights, bias = sharpness * vote.weights, sharpness * vote.bias + shift
-    return _calibrate(scores, weights, bias, held_out, vote.rule.at_least_one)
+
+    def anew(weights: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if scores[0].dtype.names:
+            return _fit_vote(scores, held_out, np.ones(1), False)[:2]
+        logits = add_votes(list(enumerate(scores)), weights, bias)
+        (sharpness,), shift, _ = _fit_vote([logits], held_out, np.ones(1), False)
+        return sharpness * weights, sharpness * bias + shift
+
+    votes = {"": anew(vote.weights, vote.bias)} | ({"quick_": anew(*vote.quick)} if vote.quick else {})
+    return _calibrate(scores, votes, held_out, vote.rule.at_least_one)
 
 
 def _fit_vote(
@@ -82,10 +92,15 @@ def _fit_short_lists(lists: np.ndarray, held_out: Dataset) -> np.ndarray:
 
 
 def _calibrate(
-    scores: Sequence[np.ndarray], weights: np.ndarray, bias: np.ndarray, held_out: Dataset, at_least_one: bool
+    scores: Sequence[np.ndarray], votes: dict[str, tuple[np.ndarray, np.ndarray]], held_out: Dataset, at_least_one: bool
 ) -> Calibration:
-    labels = held_out.labels
-    arrays = {"vote.weights": weights.astype(np.float32), "vote.bias": bias.astype(np.float32)}
+    """`votes` holds the weights and bias of the whole jury and, perhaps, of its quick members."""
+    labels, arrays = held_out.labels, Arrays()
+    for name, (weights, bias) in votes.items():
+        arrays |= {f"vote.{name}weights": weights.astype(np.float32), f"vote.{name}bias": bias.astype(np.float32)}
+    if len(votes) > 1:
+        whole, quick = (np.einsum("m,mro->ro", weights, scores) + bias for weights, bias in votes.values())
+        arrays["vote.cut"] = np.array([doubt_needed(whole.astype(np.float32), quick.astype(np.float32), labels)])
 
     def predict() -> Predictions:
         vote = Vote(arrays, len(scores), labels, at_least_one)
@@ -97,7 +112,8 @@ def _calibrate(
         arrays["vote.bends"] = _fit_bends(predict(), held_out)
         arrays["vote.thresholds"] = tune_thresholds(predict(), held_out.truth, held_out.vote_weights, held_out.balanced)
     elif held_out.balanced and len(held_out):
-        arrays["vote.bias"] += _favour_rare_classes(predict(), held_out)
+        favour = _favour_rare_classes(predict(), held_out)
+        arrays |= {f"vote.{name}bias": arrays[f"vote.{name}bias"] + favour for name in votes}
     predictions = predict()
     arrays["curves.precision"] = precision_curves(predictions, held_out.truth)
     arrays["curves.recall"] = recall_curves(predictions, held_out.truth)

@@ -4,11 +4,15 @@ import numpy as np
 import scipy.sparse
 
 from textjury.model.curves import ALL_CLASSES
-from textjury.model.predictions import Predictions
+from textjury.model.labels import LabelSet
+from textjury.model.predictions import Predictions, Rule
+from textjury.model.vote import doubt
 
 # A label's own threshold counts for half once it has this many held-out examples. Rare ones take the common one.
 _HALF_TRUST = 300
 _CANDIDATES = np.linspace(0.05, 0.95, 91)
+_AFFORDABLE_LOSS = 0.002  # of the score, for not asking slow members
+_USUAL_THRESHOLD = 0.3
 _POINTS, _CLASS_POINTS = 250, 24  # of a curve
 _FEWEST_MISTAKES, _FEWEST_EXAMPLES = 3, 4  # for a class to have a curve of precision, and of recall
 
@@ -40,6 +44,23 @@ def tune_thresholds(
     thresholds, examples = np.full(labels, common), truth.sum(axis=0)[met]
     thresholds[met] = price + (_CANDIDATES[profit.argmax(axis=1)] - price) * examples / (examples + half_trust)
     return thresholds
+
+
+def doubt_needed(whole: np.ndarray, quick: np.ndarray, labels: LabelSet) -> float:
+    """The quick vote's doubt from which the whole jury is heard, given the log-odds of both.
+
+    The whole jury's probabilities say what each quick answer loses. A few hundred labels would mostly show chance.
+    """
+    rule = Rule(labels, np.full(labels.outputs, _USUAL_THRESHOLD) if labels.multilabel else None)
+    best, own = Predictions(whole, rule), Predictions(quick, rule)
+    if labels.multilabel:  # at the best threshold, this is a label's part in micro-F1
+        losses = ((best.probabilities - _USUAL_THRESHOLD) * (best.chosen.astype(int) - own.chosen)).sum(axis=1)
+    else:
+        losses = best.confidence - best.probabilities[np.arange(len(quick)), own.chosen]
+    doubts = doubt(quick, labels)
+    order = np.argsort(doubts, kind="stable")
+    skipped = min(np.count_nonzero(np.cumsum(losses[order]) <= _AFFORDABLE_LOSS * len(best.given[0])), len(order) - 1)
+    return float(doubts[order[skipped]])
 
 
 def precision_curves(predictions: Predictions, truth: scipy.sparse.csr_array) -> np.ndarray:

@@ -47,7 +47,7 @@ class Parts:
                 continue
             (number, own), without = voter, None
             if len(scores) > 1:
-                rest = logits - model.vote.weights[number] * own
+                rest = model.vote.logits(others for others in scores if others[0] != number)[0]
                 if model.multilabel:  # the thresholds expect the whole jury's level and spread
                     rest = (rest - rest.mean()) / np.float32(max(1 - summary.weight, 1e-6)) + logits.mean()
                 without = score(rest)
