@@ -4,7 +4,7 @@ from textjury.classifier import TextClassifier, load
 from textjury.evaluation.audit import Suspect, audit
 from textjury.evaluation.compare import Trial, compare
 from textjury.evaluation.paired import Comparison
-from textjury.evaluation.report.page import report
+from textjury.evaluation.report.api import report
 from textjury.methods.catalog import METHODS
 from textjury.methods.region_cnn.layout import Branch
 from textjury.model.explanation import Explanation, Span

@@ -13,7 +13,7 @@ from textjury.model.labels import Label
 
 MOST_LISTED = 400  # past this, only the classes with the most mistakes are listed
 _FEW_CLASSES = 100
-_QUOTES, _FEWER_QUOTES = (3, 2, 2), (2, 0, 0)  # for a class's commonest confusions, with few classes and with many
+_QUOTES, _FEWER_QUOTES = (3, 2, 2), (1, 1, 0)  # for a class's commonest confusions, with few classes and with many
 _EXCERPT = 200  # characters
 
 

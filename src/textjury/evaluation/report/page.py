@@ -3,13 +3,10 @@
 import base64
 import hashlib
 from collections.abc import Sequence
-from html import escape
 from importlib.resources import files
-from typing import Any
 
 import numpy as np
 
-from textjury.classifier import TextClassifier
 from textjury.evaluation.metrics import Evaluation
 from textjury.evaluation.report.classes import class_rows
 from textjury.evaluation.report.curves import Level, coverage_curve, recall_curve
@@ -18,7 +15,6 @@ from textjury.evaluation.report.matrix import Matrix
 from textjury.evaluation.report.members import Parts
 from textjury.evaluation.report.mistakes import worst_mistakes
 from textjury.model.display import percent
-from textjury.model.inputs import as_texts
 from textjury.model.model import Model
 from textjury.training.scores import wilson
 
@@ -78,25 +74,7 @@ def render(
         listed={row.label: row.number for row in classes},
         untested=np.count_nonzero(scores.support == 0),
         matrix=Matrix.of(evaluation),
-        parts=Parts.of(model, texts, evaluation),
+        parts=Parts.of(model, texts, evaluation) if model.summary.members[1:] else None,
         mistakes=worst_mistakes(model, texts, evaluation),
         row_numbers=range(rows) if row_numbers is None else row_numbers,
     )
-
-
-class Report(str):
-    """A whole HTML page, which a notebook shows as one."""
-
-    def __repr__(self) -> str:
-        return f"<a report: {len(self):,} characters of HTML>"
-
-    def _repr_html_(self) -> str:
-        # The frame keeps the page's styles and script apart from the notebook's.
-        size = "width: 100%; height: 720px; border: 0"
-        return f'<iframe title="Report" sandbox="allow-scripts" style="{size}" srcdoc="{escape(self)}"></iframe>'
-
-
-def report(classifier: TextClassifier, texts: Any, labels: Any, *, title: str = "Evaluation") -> Report:
-    """The HTML page of `evaluate --report`, for labelled texts that the classifier was not trained on."""
-    model, texts = classifier._fitted, as_texts(texts)
-    return Report(render(model, texts, Evaluation.of(model, texts, labels, classifier.n_jobs), title=title))
