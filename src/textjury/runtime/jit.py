@@ -8,7 +8,6 @@ import numba
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
-from textjury.runtime.compiler import Pipeline
 from textjury.runtime.forks import free_in_children
 from textjury.runtime.kernel_cache import KernelCache, writable_folder
 
@@ -16,7 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: sums keep their written order, so results do not depend on how a loop was vectorized.
 _njit: Any = numba.njit  # its stubs lack some options
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": Pipeline}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _EVERY_TIME = "No folder can keep the result. Set NUMBA_CACHE_DIR, or run `textjury prepare` when building the image."
 
 
