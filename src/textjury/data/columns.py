@@ -72,7 +72,7 @@ class ColumnFinder:
         if not found and len(found := self._usual(free, LABELS)) == 1 and not self._is_filled(found[0]):
             found += filter(self._is_filled, repeating)  # a few tags beside the real classes
         found = found or repeating
-        if len(flags := list(filter(self._is_flag, repeating))) > 1 and len(set(found) & set(flags)) > 1:
+        if len(found) > 1 and len(flags := list(filter(self._is_flag, repeating))) > 1 and set(found) & set(flags):
             raise self._error(
                 f"seems to have a column of 0 and 1 for each label. If so, pass {_options('label', flags)}."
             )

@@ -72,7 +72,16 @@ class Predictor:
             kept["scores"] = predictions.all_probabilities().astype(np.float32)  # not rounded, which would make ties
         return kept
 
-    def for_columns_of(self, batch: pl.DataFrame, source: Source) -> "Predictor":
+    def for_columns_in(self, sources: Sequence[Source]) -> "Predictor":
+        """With the text's columns found in the first source that has any."""
+        for source in sources:
+            reader = Reader(source)
+            reader.layout.needed = _keys(self.text or self._remembered)
+            if (first := next(iter(reader))).width:
+                return self._for_columns_of(first, source)
+        return self
+
+    def _for_columns_of(self, batch: pl.DataFrame, source: Source) -> "Predictor":
         finder = ColumnFinder(batch, source)
         found = finder.text(self.text, self._remembered)
         if len(finder.names) > 1 and not self.text:
@@ -125,7 +134,7 @@ class Predictor:
             reader.layout.needed = _keys((known or self).text or self._remembered) if repeated else ()
             batches = iter(reader)
             if (first := next(batches)).width:
-                known = (known or self).for_columns_of(first, reader.source)
+                known = (known or self)._for_columns_of(first, reader.source)
                 reader.layout.needed = _keys(known.text) if repeated else ()
                 yield from ((reader.layout, batch, texts_of(batch, known.text)) for batch in chain([first], batches))
         if known is None:
@@ -133,16 +142,22 @@ class Predictor:
             yield readers[0].layout, nothing, nothing["text"]
 
     def _answered(self, batch: pl.DataFrame, texts: pl.Series, counts: Counter[str]) -> pl.DataFrame:
+        if self.keep is not None:
+            passed = self.model.map_predictions(self._passed, packed(texts), self.n_jobs, self.rule)
+            kept = batch.filter(pl.Series(np.concatenate(passed)))
+            counts.update(rows=batch.height, kept=kept.height)
+            return kept
         answers, unfamiliar = self.answers(texts)
         counts.update(rows=batch.height, unfamiliar=unfamiliar)
         if "abstained" in answers:
             counts["answered"] += int((~answers["abstained"]).sum())
-        if self.keep is None:
-            return batch.hstack([column.rename(unused(column.name, batch.columns)) for column in answers])
-        labels, label = answers["predicted_label"], self.model.classes[self.keep]
-        kept = batch.filter(labels.list.contains(label) if self.model.multilabel else labels == label)
-        counts["kept"] += kept.height
-        return kept
+        return batch.hstack([column.rename(unused(column.name, batch.columns)) for column in answers])
+
+    def _passed(self, predictions: Predictions) -> np.ndarray:
+        texts, numbers = predictions.given
+        passed = np.zeros(len(predictions.logits), bool)
+        passed[texts[numbers == self.keep]] = True
+        return passed if predictions.abstained is None else passed & ~predictions.abstained
 
     def report(self, counts: Counter[str]) -> None:
         if not (rows := counts["rows"]):
@@ -150,8 +165,9 @@ class Predictor:
         shares = {name: f"{count:,} of {counted(rows, 'row')}" for name, count in counts.items()}
         if "answered" in counts:
             log.info("Answered %s (coverage %.1f%%).", shares["answered"], 100 * counts["answered"] / rows)
-        share = f"{shares['unfamiliar']} ({counts['unfamiliar'] / rows:.1%})"
-        log.info("Unfamiliar, that is empty or unlike the training texts: %s.", share)
+        if "unfamiliar" in counts:
+            share = f"{shares['unfamiliar']} ({counts['unfamiliar'] / rows:.1%})"
+            log.info("Unfamiliar, that is empty or unlike the training texts: %s.", share)
         if "kept" in counts:
             log.info("Kept %s, and left out %s.", shares["kept"], f"{rows - counts['kept']:,}")
 

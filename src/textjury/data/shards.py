@@ -15,7 +15,6 @@ from pathlib import Path
 
 from textjury.data.names import counted, listed
 from textjury.data.predictions import Predictor, Progress
-from textjury.data.reader import Reader
 from textjury.data.source import Source, format_by_name, unpacked_name
 from textjury.data.sources import expand, files_under
 from textjury.runtime.errors import InputError
@@ -69,10 +68,7 @@ def predict_shards(
     """`sources` are those of `data`. `request` stands for the model and options: if it differs, none is skipped."""
     names = _names(data, sources, format, filtering=predictor.keep is not None)
     _check_folder(folder, names, data, sources)
-    for source in sources:
-        if (first := next(iter(Reader(source)))).width:
-            predictor = predictor.for_columns_of(first, source)
-            break
+    predictor = predictor.for_columns_in(sources)
 
     shards = []
     folder.mkdir(exist_ok=True)

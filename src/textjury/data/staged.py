@@ -6,6 +6,7 @@ NAME.targets.npz  scipy.sparse.load_npz: [texts, classes];      np.load: classes
 NAME.words.tsv    a header, then each dimension, its offset in the region, and its word
 """
 
+import io
 import zipfile
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -96,13 +97,15 @@ def _read_lines(path: Path) -> list[str]:
 
 def _write_matrix(file: BinaryIO, matrix: scipy.sparse.csr_array, **extras: Any) -> None:
     """What `scipy.sparse.save_npz` writes, and more arrays."""
-    parts = {"data": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr}
-    np.savez(file, format="csr", shape=matrix.shape, _is_array=True, **parts, **extras)
+    scipy.sparse.save_npz(plain := io.BytesIO(), matrix, compressed=False)
+    plain.seek(0)
+    np.savez(file, **np.load(plain), **extras)
 
 
 def _read_matrix(path: Path) -> tuple[scipy.sparse.csr_array, dict[str, np.ndarray]]:
-    with np.load(path) as archive:
-        arrays = dict(archive)
-    matrix = scipy.sparse.csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), tuple(arrays["shape"]))
+    matrix = scipy.sparse.load_npz(path)
+    if matrix.format != "csr":
+        raise ValueError("a matrix is not in CSR form")
     matrix.check_format(full_check=True)
-    return matrix, arrays
+    with np.load(path) as archive:
+        return matrix, {name: archive[name] for name in archive.files if name not in ("data", "indices", "indptr")}

@@ -112,7 +112,8 @@ def line_column(block: bytes) -> pl.Series:
     """Each line as it stands, up to its line feed. A carriage return by itself ends a line too."""
     if b"\r" in block:
         block = re.sub(rb"\r(?!\n)", b"\n", block)
-    lines = pl.Series(io.BytesIO(block).readlines(), dtype=pl.Binary).cast(pl.String, strict=False)
+    pieces = block.split(b"\n")
+    lines = pl.Series(pieces if pieces[-1] else pieces[:-1], dtype=pl.Binary).cast(pl.String, strict=False)
     if lines.has_nulls():
         raise UnicodeError
-    return lines.str.strip_suffix("\n")
+    return lines

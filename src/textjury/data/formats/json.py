@@ -1,6 +1,7 @@
 """JSON and JSON Lines."""
 
 import io
+import re
 import string
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -48,12 +49,12 @@ def read_json(text: TextBlocks, layout: Layout) -> Iterator[pl.DataFrame]:
 def _has_a_record_a_line(text: TextBlocks) -> bool:
     """A line by itself is one record only if the file is said to be JSON Lines. Else it may hold a list of them."""
     said = (text.source.format or format_by_name(text.source.path)) == "jsonl"
-    return _first_line_is_a_record(text.head + ("\n{}" if said else ""))
+    return _first_line_is_a_record(text.head, alone=said)
 
 
-def _first_line_is_a_record(head: str) -> bool:
-    first, _, rest = head.lstrip().replace("\r", "\n").partition("\n")
-    return bool(rest.strip()) and first.startswith("{") and first.rstrip(", \t").endswith("}")
+def _first_line_is_a_record(head: str, alone: bool = False) -> bool:
+    first = re.match(r"\s*(\{[^\r\n]*)\s*", head)
+    return bool(first and first[1].rstrip(", \t").endswith("}") and (alone or first.end() < len(head)))
 
 
 def _fault_in(line: str) -> str | None:
@@ -141,7 +142,7 @@ def _json_lines(batch: pl.DataFrame) -> bytes:
     added = batch[:, batch.get_column_index(JSON_SOURCE) + 1 :]
     parts = {"record": batch[JSON_SOURCE]}
     if added.width:
-        opened = batch[JSON_SOURCE].str.strip_suffix("}").str.strip_chars_end()
+        opened = batch[JSON_SOURCE].str.head(-1).str.strip_chars_end()
         parts = {"record": opened, "added": added.to_struct().struct.json_encode().str.strip_prefix("{")}
         if (empty := opened == "{").any():  # no comma may follow it
             parts = {"record": (opened + parts["added"]).zip_with(empty, opened + "," + parts["added"])}
