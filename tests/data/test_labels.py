@@ -16,6 +16,8 @@ AS_WRITTEN = ["007", "1.10", "NA", "None", "true", "billing issue", "[1, 5]"]
         ([1.0, 1.5], None, ["1.0", "1.5"]),
         (["a; b;a;", "b", ""], ";", [["a", "b"], ["b"], None]),
         (["['a', \"it's, b\"]", "[]", ""], None, [["a", "it's, b"], [], None]),
+        (["[1]", "[2]"], None, [[1], [2]]),
+        (["{'a'}", "set()"], None, [["a"], []]),
         ([[" a", None], [], None], None, [["a"], [], None]),
     ],
 )
@@ -42,3 +44,9 @@ def test_class_weights_take_the_type_of_the_labels():
     for wrong in ("3=1", "1=-1", "even"):
         with pytest.raises(InputError, match="--class-weight"):
             parse_class_weight(wrong, pl.Series([1, 2]))
+
+
+@pytest.mark.parametrize("cells", [[[0.9, 0.1], [0.2, 0.8]], ["[0.9, 0.1]", "[0.2, 0.8]"]])
+def test_lists_of_scores_are_no_classes(cells):
+    with pytest.raises(InputError, match="scores"):
+        tidy_labels(pl.Series(cells), None)

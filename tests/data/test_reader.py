@@ -3,6 +3,7 @@ import datetime
 import gzip
 import io
 import json
+import zipfile
 
 import polars as pl
 import pytest
@@ -262,3 +263,15 @@ def test_any_csv_comes_back_wherever_its_blocks_end(tmp_path_factory, rows, sepa
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(blocks, "BLOCK_SIZE", block)
         assert Reader(Source(path, "csv")).read_all().rows() == rows
+
+
+def test_opendocument(read):
+    def row(*cells):
+        cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+        return f"<table:table-row>{''.join(map(cell.format, cells))}</table:table-row>"
+
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="a">{row("text", "label")}{row("b", "c")}</table:table>')
+    assert read(content.getvalue(), "a.ods").rows() == [("b", "c")]

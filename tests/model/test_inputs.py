@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 import scipy.sparse
 
+import textjury
 from textjury.model.inputs import as_texts, encode_labels, match_labels
 from textjury.model.labels import LabelSet
 from textjury.runtime.errors import InputError
@@ -94,3 +95,13 @@ def test_what_cannot_be_matched_is_refused():
 def test_arrow_arrays_are_texts():
     for texts in (pa.array(["a", "é"]), pa.chunked_array([["a"], ["é"]]), pa.array(["a", "é"]).dictionary_encode()):
         assert as_texts(texts) == ["a", "é"]
+
+
+def test_a_tables_columns_name_the_classes(tmp_path):
+    texts = ["red apple", "blue sky", "red grass"] * 4
+    table = pd.DataFrame({"red": [1, 0, 1] * 4, "blue": [0, 1, 0] * 4})
+    textjury.TextClassifier("multinomial-nb", n_jobs=1).fit(texts, table).save(tmp_path / "m.jury")
+    classifier = textjury.load(tmp_path / "m.jury")
+    assert classifier.classes_.tolist() == ["red", "blue"]
+    assert classifier.predict(texts).tolist() == table.to_numpy().tolist()
+    assert classifier.score(texts, table[["blue", "red"]]) == 1

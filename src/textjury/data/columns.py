@@ -126,7 +126,7 @@ class ColumnFinder:
     def _values(self, name: str) -> pl.Series:
         column = self.frame[name].gather_every(self._step).drop_nulls()
         if isinstance(column.dtype, pl.List | pl.Array):
-            column = column.explode().drop_nulls()
+            column = column.explode(empty_as_null=True).drop_nulls()
         if column.dtype in (pl.Categorical, pl.Enum):
             column = column.cast(pl.String)
         return column.filter(column != "") if column.dtype == pl.String else column

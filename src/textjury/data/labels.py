@@ -25,7 +25,7 @@ def tidy_labels(column: pl.Series, separator: str | None) -> pl.Series:
     """Strings, integers or truth values, or lists of them. A row without a label is null."""
     if isinstance(column.dtype, pl.Array):
         column = column.arr.to_list()
-    items = column.explode() if column.dtype == pl.List else column
+    items = column.explode(empty_as_null=True) if column.dtype == pl.List else column
     if not items.dtype.is_nested():
         items = _tidy(items)
         column = items if column.dtype != pl.List else column
@@ -43,7 +43,10 @@ def _any_wrapped(items: pl.Series, objects_only: bool) -> bool:
     if items.dtype != pl.String:
         return False
     return any(
-        map(is_wrapped, items.filter(items.str.contains(r'^(\{"|\[.*,)' if objects_only else r"^[\[{(]")).unique())
+        map(
+            is_wrapped,
+            items.filter(items.str.contains(r'^(\{"|\[.*,)' if objects_only else r"^([\[{(]|set\()")).unique(),
+        )
     )
 
 
@@ -66,6 +69,7 @@ def as_scores(column: pl.Series) -> pl.Series:
 def join_labels(columns: Sequence[pl.Series], separator: str | None, table: Table) -> pl.Series:
     """Lists of labels, from a column of yes and no for each label, or from columns that each hold some labels."""
     scores = [as_scores(column) for column in columns]
+    parts: list[pl.Expr]
     if any(score.is_not_nan().sum() > 0.9 * score.count() for score in scores):
         for column, score in zip(columns, scores, strict=True):
             for row in score.is_nan().arg_true()[:1]:
@@ -75,7 +79,11 @@ def join_labels(columns: Sequence[pl.Series], separator: str | None, table: Tabl
         blank_is_no = not any((score < 0.5).any() for score in scores)
     else:
         cells = [tidy_labels(column, separator) for column in columns]
-        kinds = {cell.explode().dtype if cell.dtype == pl.List else cell.dtype for cell in cells if cell.count()}
+        kinds = {
+            cell.explode(empty_as_null=True).dtype if cell.dtype == pl.List else cell.dtype
+            for cell in cells
+            if cell.count()
+        }
         kind, blank_is_no = kinds.pop() if len(kinds) == 1 else pl.String(), False
         parts = [
             pl.lit(cell.cast(pl.List(kind)).fill_null([]) if cell.dtype == pl.List else cell.cast(kind))
@@ -104,6 +112,9 @@ def _tidy_lists(column: pl.Series) -> pl.Series:
     rows = pl.DataFrame({"labels": column}).with_row_index()
     items = rows.explode("labels", empty_as_null=True, keep_nulls=True)
     items = items.with_columns(_tidy(items["labels"].rename(column.name)).rename("labels"))
+    written = items["labels"].drop_nulls().unique()
+    if written.dtype == pl.String and len(written) > 2 and written.str.contains(r"^(0(\.\d+)?|1(\.0)?|.+e-\d+)$").all():
+        raise InputError("its lists hold scores, which must be rounded to 0 and 1")
     kept = pl.col("labels").drop_nulls()
     kept = kept.unique(maintain_order=True) if items["labels"].dtype == pl.String else kept  # 0 and 1 keep their places
     lists = items.group_by("index", maintain_order=True).agg(kept)
@@ -142,7 +153,7 @@ def _splits_well(names: pl.Series, separator: str) -> str | None:
     has = names.str.contains(separator, literal=True)
     if not has.any():
         return None
-    parts = names.filter(has).str.split(separator).explode().str.strip_chars()
+    parts = names.filter(has).str.split(separator).explode(empty_as_null=True).str.strip_chars()
     familiar = parts.is_in(names.implode()) | (parts.is_duplicated() & (separator in ",;|#"))
     fewer = pl.concat([parts, names.filter(~has)]).n_unique() < len(names)
     return names.filter(has)[0] if fewer and 2 * familiar.sum() > len(parts) else None
@@ -163,4 +174,8 @@ def parse_class_weight(text: str, labels: pl.Series) -> str | dict[Label, float]
 
 
 def _distinct(labels: pl.Series) -> pl.Series:
-    return (labels.explode() if labels.dtype == pl.List else labels).drop_nulls().unique(maintain_order=True)
+    return (
+        (labels.explode(empty_as_null=True) if labels.dtype == pl.List else labels)
+        .drop_nulls()
+        .unique(maintain_order=True)
+    )

@@ -18,7 +18,7 @@ log = logging.getLogger("textjury")
 COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _NUMBER = r"-?(?:0|[1-9]\d{0,17})(?:\.0*)?|[Tt]rue|[Ff]alse"
-_WRAPPED = re.compile(r"""\[.*\]|\{.*\}|\(['"].*\)|\(\)""", re.DOTALL)
+_WRAPPED = re.compile(r"""\[.*\]|\{.*\}|\(['"].*\)|(?:set)?\(\)""", re.DOTALL)
 
 
 def is_wrapped(label: Any) -> bool:
@@ -58,7 +58,7 @@ def _parse_all(written: set[str], several: bool) -> dict[str, Any]:
     certain: dict[str, Any] = {}
     bare: dict[str, list[str]] = {}
     for cell in filter(is_wrapped, written):
-        inner = cell[1:-1].strip()
+        inner = cell.removeprefix("set")[1:-1].strip()
         if re.fullmatch(rf"(?:(?:{_QUOTED})[,\s]*+)*+", inner):  # NumPy leaves out the commas
             certain[cell] = [parse_literal(item) or item[1:-1] for item in re.findall(_QUOTED, inner)]
         elif re.fullmatch(rf"(?:(?:{_NUMBER})(?:[,\s]++|$))++", inner):
@@ -73,11 +73,12 @@ def _parse_all(written: set[str], several: bool) -> dict[str, Any]:
     plain = written - certain.keys() - bare.keys()
     items = {item for cell in bare.values() for item in cell}
     longer = sorted(cell for cell in bare if len(bare[cell]) > 1)
-    if not (certain or several or (longer and (not plain or plain & items))):
+    numbers = all(re.fullmatch(_NUMBER, item) for item in items | plain)
+    if not (certain or several or (bare and numbers) or (longer and (not plain or plain & items))):
         if longer:
             log.warning("The label %r looks like a list, but the others do not, so it is one class.", longer[0][:60])
         return {}
-    if not certain.keys() - {"[]", "{}", "()"} and all(re.fullmatch(_NUMBER, item) for item in items | plain):
+    if numbers and not any(certain.values()):
         return {cell: list(map(_whole, bare.get(cell, [] if cell in certain else [cell]))) for cell in written}
     return certain | bare
 

@@ -71,7 +71,7 @@ class BlockParser:
         ends = np.cumsum(list(map(len, block.splitlines(keepends=True)))) if b"\r" in block else _line_ends(data)
         tabs, quotes = (np.diff(np.flatnonzero(data == byte).searchsorted(ends), prepend=0) for byte in (_TAB, _QUOTE))
         width, bounds = len(self.schema), np.concatenate([[0], ends])
-        odd = np.flatnonzero((tabs >= width) | ((tabs < width - 1) & (quotes > 0))) if width > 1 else []
+        odd = np.flatnonzero(((tabs >= width) | ((tabs < width - 1) & (quotes > 0))) & (width > 1))
         if any(_spills(block[bounds[line] : bounds[line + 1]], width) for line in odd):
             return None
         if width == 1 and _row_ends(block, self.separator) is not None:
