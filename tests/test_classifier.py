@@ -148,7 +148,6 @@ def test_odd_texts_get_answers(fitted):
         (TEXTS, [[]] * 4, {}, "no class"),
         (TEXTS, np.full((4, 2), 2), {}, "only 0 and 1"),
         (TEXTS * 25, range(100), {}, "nearly every row has its own label"),
-        (["a"] * 50_000, list(range(25_000)) * 2, {}, "the limit is 20,000"),
         (TEXTS, [0, 0, 1, 1], {"class_weight": {2: 1}}, "not in the data"),
         (TEXTS, [0, 0, 1, 1], {"class_weight": {0: -1}}, "not negative"),
         (TEXTS, [0, 0, 1, 1], {"class_weight": "even"}, "'balanced'"),

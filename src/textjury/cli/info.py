@@ -11,6 +11,8 @@ from textjury.data.names import listed
 if TYPE_CHECKING:
     from textjury.model.metadata import Summary
 
+_MOST_LISTED = 250  # classes
+
 
 def info(
     model: ModelFile,
@@ -43,7 +45,11 @@ def info(
     if jury.columns:
         show(f"Columns     text {listed(jury.columns.text)}; label {listed(jury.columns.labels)}")
     show_summary(jury.summary)
+    if (unlisted := len(classes) - _MOST_LISTED) > 0:
+        classes = sorted(classes, key=lambda own: -len(own[1]))[:_MOST_LISTED]
     show_table(["class", "telling phrases"], ([label, ", ".join(telling)] for label, telling in classes), left=2)
+    if unlisted > 0:
+        show(f"and {unlisted:,} more, which --json lists")
 
 
 def show_summary(summary: "Summary") -> None:

@@ -8,6 +8,7 @@ from textjury.methods.base import Method
 from textjury.methods.baselines.bayes import BernoulliNB, MultinomialNB
 from textjury.methods.baselines.knn import KNN
 from textjury.methods.encoder import Encoder, SentenceEncoder
+from textjury.methods.label_tree.method import LabelTree
 from textjury.methods.linear.svm import SVM
 from textjury.methods.networks.methods import DPCNN, LSTM, MLP, DeepCNN, KimCNN, LSTMLast
 from textjury.methods.region_cnn.methods import BowCNN, ParallelCNN, SeqCNN

@@ -11,7 +11,7 @@ import numpy as np
 from textjury.model.label_cells import COLLECTIONS, is_wrapped, unwrap
 from textjury.model.labels import Form, LabelSet, spelled
 from textjury.runtime.errors import InputError
-from textjury.runtime.limits import MAX_CLASSES
+from textjury.runtime.limits import MAX_CLASSES, MAX_DENSE_CLASSES
 
 if TYPE_CHECKING:
     import scipy.sparse
@@ -59,7 +59,7 @@ def labels_for(texts: Sized, labels: Any) -> tuple[LabelSet, "scipy.sparse.csr_a
 def encode_labels(labels: Any) -> tuple[LabelSet, "scipy.sparse.csr_array"]:
     """The classes, and a [rows, classes] matrix with a 1 for each label."""
     label_set, truth = _read_labels(labels)
-    _check_class_count(truth.shape[1], truth.shape[0], label_set.form)
+    _check_class_count(truth.shape[1], truth.shape[0], truth.nnz, label_set.form)
     return label_set, truth
 
 
@@ -180,10 +180,11 @@ def _indicator(cells: Any, form: Form, names: Sequence[Any] = ()) -> tuple[Label
     return LabelSet(classes, form, cells.dtype.name), (matrix > 0).astype(np.int8)
 
 
-def _check_class_count(classes: int, rows: int, form: Form) -> None:
+def _check_class_count(classes: int, rows: int, cells: int, form: Form) -> None:
     if not rows:
         raise InputError("there are no rows to learn from")
-    if form == "single" and rows >= 50 and classes > 0.9 * rows:
+    # A small sample of tagged texts may well have each tag once.
+    if rows >= (50 if form == "single" else MAX_DENSE_CLASSES) and classes > 0.9 * max(rows, cells):
         raise InputError(
             f"nearly every row has its own label ({classes:,} in {rows:,} rows): "
             "that looks like a column of IDs or texts, not of labels"

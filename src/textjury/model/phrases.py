@@ -1,8 +1,11 @@
 """The words and phrases that speak most strongly for each class."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from textjury.model.model import Model
+from textjury.model.predictions import Predictions
 from textjury.runtime.arrays import checked
 from textjury.text.corpus import Corpus
 
@@ -36,20 +39,36 @@ def telling_phrases(model: Model, count: int) -> list[list[str]]:
     phrases = [(word,) for word in words.tolist()] + [tuple(pair) for pair in pairs.tolist()]
     texts = [vocabulary.join(phrase) for phrase in phrases]
     quick = [number for number, method in enumerate(model.methods) if not method.slow_to_score]
-    logits = model.predictions(model.encode(["", *texts]), members=quick or None).logits
-    lift = logits[1:] - logits[0]
-    if not model.multilabel:
-        lift = lift * (-1, 1) if lift.shape[1] == 1 else lift - lift.mean(axis=1, keepdims=True)
+    predictions = model.predictions(model.encode(["", *texts]), members=quick or None)
     # A common phrase tells more about a class than a rare one of the same strength.
-    lift /= np.log(20 + np.concatenate([np.arange(len(words)), 3 * np.arange(len(pairs))]))[:, None]
+    rarity = np.log(20 + np.concatenate([np.arange(len(words)), 3 * np.arange(len(pairs))]))
 
-    found = []
-    for column in lift.T:
+    found: list[list[str]] = [[] for _ in model.classes]
+    for number, places, lift in _lifts(predictions):
         chosen: list[int] = []
-        for place in np.argsort(-column, kind="stable")[: 30 * count]:
-            if column[place] > 0 and not any(set(phrases[place]) & set(phrases[other]) for other in chosen):
+        places, lift = places[lift > 0], lift[lift > 0]
+        for place in places[np.argsort(-lift / rarity[places], kind="stable")[: 30 * count]].tolist():
+            if len(chosen) < count and not any(set(phrases[place]) & set(phrases[other]) for other in chosen):
                 chosen.append(place)
-            if len(chosen) == count:
-                break
-        found.append([texts[place] for place in chosen])
+        found[number] = [texts[place] for place in chosen]
     return found
+
+
+def _lifts(predictions: Predictions) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """For each class that has scores: its number, the phrases, and how far each raises it above the empty text's."""
+    logits, numbers = predictions.logits, predictions.numbers
+    if numbers is None:
+        lift = logits[1:] - logits[0]
+        if not predictions.multilabel:
+            lift = lift * (-1, 1) if lift.shape[1] == 1 else lift - lift.mean(axis=1, keepdims=True)
+        yield from ((number, np.arange(len(lift)), column) for number, column in enumerate(lift.T))
+        return
+    # A class that is not on the empty text's short list is at most as likely as the last that is.
+    listed = numbers[0] >= 0
+    plain = np.full(len(predictions.rule.labels.classes), logits[0, listed].min())
+    plain[numbers[0, listed]] = logits[0, listed]
+    classes, lift = numbers[1:].ravel(), (logits[1:] - plain[numbers[1:]]).ravel()
+    order = np.argsort(classes, kind="stable")
+    for cells in np.split(order, np.flatnonzero(np.diff(classes[order])) + 1):
+        if len(cells) and classes[cells[0]] >= 0:
+            yield int(classes[cells[0]]), cells // numbers.shape[1], lift[cells]

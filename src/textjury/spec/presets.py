@@ -7,6 +7,8 @@ from msgspec.structs import replace
 from textjury.methods.base import Method
 from textjury.methods.catalog import METHODS, AnyMethod
 from textjury.methods.encoder import Encoder, SentenceEncoder
+from textjury.methods.label_tree.method import LabelTree
+from textjury.methods.label_tree.settings import FLAT
 from textjury.methods.linear.svm import SVM
 from textjury.methods.region_cnn.methods import BowCNN, SeqCNN
 from textjury.runtime.errors import InputError
@@ -31,6 +33,10 @@ PRESETS: dict[str, Jury] = {
     "best": Jury((*_DEFAULT_MEMBERS, Encoder(), SentenceEncoder(max_rows=5_000)), dismiss_below=0.03),
 }
 
+# With more classes than this, a preset is a label tree. `best` holds out longer, for the sake of its encoders.
+_TREE_ABOVE = {"fast": 250, "default": 250, "distilled": 250, "best": FLAT}
+_FAST_TREE = LabelTree(branches=64, beam=4, features=64, least_weight=0.15)
+
 
 def resolve(model: ModelSpec) -> AnyMethod | Jury:
     """The specification that a name stands for."""
@@ -54,6 +60,8 @@ def as_jury(model: ModelSpec) -> Jury:
 
 def for_classes(model: ModelSpec, classes: int) -> Jury:
     """The jury that learns so many classes."""
+    if isinstance(model, str) and classes > _TREE_ABOVE.get(model, classes):
+        return replace(PRESETS[model], members=(_FAST_TREE if model == "fast" and classes > FLAT else LabelTree(),))
     return as_jury(model)
 
 

@@ -39,7 +39,9 @@ def choose_folds(dataset: Dataset, methods: Sequence[Method], fits: int | None, 
     most_rows = min(_ENOUGH_ROWS, _MOST_SCORES // (1 if methods[0].shortlists else len(dataset.labels.classes)))
     folds = max(10 if (tiny and fits is None) or (slow and rows > 5_000) else 5, round(rows / most_rows), fits or 0)
     if fits is None:
-        affordable = 1_000 // rows if slow else _TOKENS_FOR_REFITS // max(len(dataset.corpus.tokens), 1)
+        # A short list is for many classes, which make each token cost more.
+        tokens = len(dataset.corpus.tokens) * (1 + methods[0].shortlists * len(dataset.labels.classes) // 100)
+        affordable = 1_000 // rows if slow else _TOKENS_FOR_REFITS // max(tokens, 1)
         fits = max(1, min(folds, affordable, round(most_rows * folds / rows)))
     # Even folds flatter a tiny sample: each held-out row is sure to find its class, at the share that chance gave it.
     groups = row_groups(dataset)

@@ -11,6 +11,7 @@ from textjury.methods.base import Task
 from textjury.methods.catalog import AnyMethod
 from textjury.runtime.arrays import Arrays
 from textjury.runtime.errors import InputError
+from textjury.runtime.limits import MAX_DENSE_CLASSES
 from textjury.runtime.tasks import Progress, run_tasks
 from textjury.spec.jury import Jury
 from textjury.spec.presets import resolve
@@ -33,13 +34,18 @@ class JuryMember:
     share: float = 1.0  # of the vote; 0 once it is left out
 
 
-def members_of(jury: Jury) -> list[JuryMember]:
+def members_of(jury: Jury, classes: int = 0) -> list[JuryMember]:
     """The members of inner juries too, each with a name of its own."""
     members = list(_flatten(jury, Preprocessing(), False, 1))
     if len({member.preprocessing.lowercase for member in members}) > 1:
         raise InputError("texts are tokenized once for a whole jury, so its members must agree on `lowercase`")
     if len(members) > 1 and (alone := [member.method.name for member in members if member.method.shortlists]):
         raise InputError(f"{alone[0]} scores only a short list of labels, so it cannot share a jury")
+    if classes > MAX_DENSE_CLASSES and not members[0].method.shortlists:
+        raise InputError(
+            f"there are {classes:,} classes, and {members[0].method.name} can learn {MAX_DENSE_CLASSES:,} at most: "
+            "use label-tree, or a preset without changes"
+        )
     titles = [member.method.title for member in members]
     counts = Counter(titles)
     return [

@@ -65,7 +65,7 @@ def fit(everything: Dataset, settings: Settings, n_jobs: int | None, device: str
 
     # Tokenize the rows that are trained on, and give each member its task.
     dataset = everything.take(everything.rows(Role.CROSS_VALIDATED, Role.TRAINING))
-    members = blank = members_of(for_rows(jury, len(dataset)))
+    members = blank = members_of(for_rows(jury, len(dataset)), len(labels.classes))
     dataset = dataset.tokenized(members[0].preprocessing.lowercase, n_jobs)
     preprocessings = tuple(dict.fromkeys(member.preprocessing for member in members))
     shared, members = _prepare(dataset, members, preprocessings, settings.seed, device)

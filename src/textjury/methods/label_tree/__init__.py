@@ -1,0 +1,1 @@
+"""A tree of linear classifiers, for more labels than a table of features by labels can hold."""
