@@ -52,7 +52,9 @@ def test_predictions(classifier, rows):
 def test_explanations(classifier):
     explanation = classifier.explain("w1 w2 k7x0 w3 w4")
     assert (explanation.label, explanation.spans[0].text) == ("c7", "k7x0")
-    telling = [phrases[0].startswith(f"k{label[1:]}x") for label, phrases in classifier.telling_phrases().items() if phrases]
+    telling = [
+        phrases[0].startswith(f"k{label[1:]}x") for label, phrases in classifier.telling_phrases().items() if phrases
+    ]
     assert len(telling) > 1000
     assert np.mean(telling) > 0.9
 

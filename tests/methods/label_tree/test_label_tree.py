@@ -127,7 +127,7 @@ def test_a_label_without_rows_is_found_by_its_name(task):
 
 def test_pruning_keeps_its_share_and_most_of_the_accuracy(task, arrays):
     pruned, fixed = SPEC.prune(arrays, 0.2), size_of(SPEC.prune(arrays, 0))
-    assert 0.17 < (size_of(pruned) - fixed) / (size_of(arrays) - fixed) <= 0.2
+    assert (size_of(pruned) - fixed) / (size_of(arrays) - fixed) == pytest.approx(0.2, abs=0.002)
     assert accuracy(task, arrays) > 0.85
     assert accuracy(task, pruned) > 0.75
     assert accuracy(task, SPEC.prune(SPEC.prune(arrays, 0), 0.5)) < 0.05

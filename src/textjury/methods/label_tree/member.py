@@ -88,8 +88,11 @@ def prune(arrays: Arrays, share: float) -> Arrays:
     coarse = worth.view(np.uint32) >> 16  # in the same order, and quick to count
     best = np.maximum.reduceat(coarse, arrays["offsets"][:-1]) if len(counts) else coarse
     # A weight takes four bytes, and a feature twelve more.
-    sizes = np.cumsum((np.bincount(coarse, minlength=2**16) + 3 * np.bincount(best, minlength=2**16))[::-1])
-    kept = coarse >= 2**16 - np.searchsorted(sizes, share * sizes[-1], side="right")
+    sizes = np.bincount(coarse, minlength=2**16) + 3 * np.bincount(best, minlength=2**16)
+    spare = np.cumsum(sizes) - (1 - share) * sizes.sum()  # if all that is worth more than each level is kept
+    level = np.searchsorted(spare, 0)
+    kept, tied = coarse > level, np.flatnonzero(coarse == level)
+    kept[tied[: int(len(tied) * spare[level] / max(sizes[level], 1))]] = True
     offsets = np.concatenate([[0], np.cumsum(kept)])[arrays["offsets"]]
     return without_idle_features(arrays | {"offsets": offsets, "entries": arrays["entries"][kept]})
 
