@@ -75,14 +75,20 @@ def fit_within(
     leanest_first = [m.name for m in sorted((m for m in members if m.share), key=lambda m: size_of(m.arrays) / m.share)]
     options = []
     for count in range(1, len(leanest_first) + 1):
-        names, low, high = leanest_first[:count], 0.0, 1.0
-        for _ in range(16):
-            share = (low + high) / 2
-            low, high = (share, high) if size(*pruned(share, names), calibration) <= most else (low, share)
-        if low:
-            arrays, kept = pruned(low, names)
-            options.append((arrays, *judged(arrays, kept, low)))
-    if not (options := [option for option in options if size(*option[:3]) <= most]):
+        # A pruned model's curves may take more room than the whole one's did, and then it is pruned further.
+        names, curves, ceiling = leanest_first[:count], calibration, 1.0
+        while ceiling:
+            low, high = 0.0, ceiling
+            for _ in range(16):
+                share = (low + high) / 2
+                low, high = (share, high) if size(*pruned(share, names), curves) <= most else (low, share)
+            if ceiling := low:
+                arrays, kept = pruned(low, names)
+                kept, curves, score = judged(arrays, kept, low)
+                if size(arrays, kept, curves) <= most:
+                    options.append((arrays, kept, curves, score))
+                    break
+    if not options:
         least = size(*pruned(0, leanest_first[:1]), calibration) / (1 - _VOCABULARY_SHARE)
         raise InputError(f"this model cannot fit in {most:,} bytes: allow more than {least:,.0f}")
     arrays, kept, calibration, score = max(options, key=lambda option: option[3])

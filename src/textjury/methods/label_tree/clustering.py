@@ -60,7 +60,7 @@ def grow(profiles: Bags, width: int, branches: int, seed: int, threads: int, che
         parts = np.split(group[np.argsort(clusters, kind="stable")], np.cumsum(np.bincount(clusters)))
         return [part for part in parts if len(part)]
 
-    level, children = [np.arange(labels)], []
+    level, children = [np.arange(labels)], list[int]()
     for levels_left in range(depth, 1, -1):
         splits = map_in_threads(partial(split, levels_left), list(enumerate(level)), threads)
         children += map(len, splits)
