@@ -14,7 +14,7 @@ from sklearn.utils import Tags, check_random_state
 
 from textjury.model import storage
 from textjury.model.explanation import Explanation, explain
-from textjury.model.inputs import as_texts
+from textjury.model.inputs import as_texts, match_labels
 from textjury.model.labels import Label
 from textjury.model.metadata import Summary
 from textjury.model.model import Model
@@ -164,9 +164,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy. For multi-label data, as in scikit-learn, the share of texts whose labels are all exactly right."""
-        if self._fitted.labels.form != "lists":
-            return float(super().score(X, y, sample_weight))
-        right = [set(given) == set(truth) for given, truth in zip(self.predict(X), y, strict=True)]
+        texts, (truth, _) = as_texts(X), match_labels(y, self._fitted.labels)
+        if len(texts) != truth.shape[0]:
+            raise InputError(f"there are {len(texts):,} texts but {truth.shape[0]:,} labels: give one for each text")
+        right = np.diff((self._fitted.predict(texts, self.n_jobs).matrix(truth.shape[1]) != truth).indptr) == 0
         return float(np.average(right, weights=sample_weight))
 
     def save(self, path: str | os.PathLike[str]) -> None:
