@@ -11,7 +11,7 @@ from textjury.cli import run
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need the network, a GPU or a cluster, or never end. Each has tests of its own.
-NOT_RUN = re.compile(r"--model best|textjury serve|--ray|import ray|joblib|cuda")
+NOT_RUN = re.compile(r"--model (best|distilled)|textjury serve|--ray|import ray|joblib|cuda")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -20,11 +20,11 @@ from textjury.training.members import JuryMember
 from textjury.training.pool import MOST_CLASSES, Pool, new_texts
 from textjury.training.teacher import class_shares, decide
 
-_SUREST_SHARE = 0.85
+_SUREST_SHARE = 0.85  # of guesses from words alone. An encoder's doubtful ones still teach more than they mislead.
 _WEIGHT = 0.3  # of a guess, against a label
 _MOST_REBALANCING = 3.0
 _FEWEST_TEXTS = 10
-_TEXTS_FOR_FOLDS = 15_000  # together. A fit that only measures need not have them all.
+_TEXTS_FOR_FOLDS = 25_000  # together. A fit that only measures need not have them all.
 
 log = logging.getLogger("textjury")
 
@@ -89,7 +89,7 @@ def guess_labels(
     progress: Progress,
 ) -> list[Dataset]:
     """Rows that were guessed without each fold, and last those guessed with every label."""
-    done = np.zeros(len(folds) + 1)
+    done, kept = np.zeros(len(folds) + 1), 1.0 if encoders else _SUREST_SHARE
 
     def guess(turn: int) -> Dataset:
         def report(fraction: float) -> None:
@@ -103,7 +103,7 @@ def guess_labels(
         logits = pool.teacher.guess(known, shares, report)[pool.unlabelled]
         report(1)
         return _surest(
-            texts, logits[: _TEXTS_FOR_FOLDS // min(len(folds), 5) if turn < len(folds) else None], own, shares
+            texts, logits[: _TEXTS_FOR_FOLDS // min(len(folds), 5) if turn < len(folds) else None], own, shares, kept
         )
 
     with threadpool_limits(1):  # so that sums have one order, whatever the number of cores
@@ -111,13 +111,13 @@ def guess_labels(
         return map_in_threads(guess, range(len(done)), n_jobs)
 
 
-def _surest(texts: Sequence[str], logits: np.ndarray, known: Dataset, shares: np.ndarray) -> Dataset:
+def _surest(texts: Sequence[str], logits: np.ndarray, known: Dataset, shares: np.ndarray, share: float) -> Dataset:
     """The surest guesses of each class, weighted so that the classes count as they do among the labelled rows."""
     truth, likeliest = known.known_truth, logits.argmax(axis=1)
     answers, sureness = decide(logits, truth, known.labels.multilabel)
     order, sizes = np.lexsort((-sureness, likeliest)), np.bincount(likeliest, minlength=len(shares))
     ranks = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    kept = np.sort(order[ranks < _SUREST_SHARE * sizes[likeliest[order]]])
+    kept = np.sort(order[ranks < share * sizes[likeliest[order]]])
 
     by_class = _WEIGHT * (known.weights @ truth + 1e-6) / (truth.sum(axis=0) + 1e-6)  # the user's weights
     if not known.labels.multilabel:

@@ -1,12 +1,14 @@
 """Linear heads over an encoder's mean states, and fitting them while the encoder stays as it is."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
+from textjury.methods.discriminant import fit_discriminant
 from textjury.methods.pytorch.objective import total_loss
 from textjury.methods.targets import Targets
 
@@ -61,6 +63,15 @@ def fit_head(features: Tensor, targets: Targets, rows: np.ndarray, tick: Callabl
 
     optimizer.step(objective)
     return head
+
+
+def fit_head_on_few(features: Tensor, targets: Targets, rows: np.ndarray, tick: Callable[[], None]) -> Head:
+    """A linear discriminant, which makes more of a few rows than `fit_head`."""
+    tick()
+    head, shrink = blank_head(features, targets, rows), features.shape[1] ** -0.5
+    with threadpool_limits(1, "blas"):
+        weights, bias = fit_discriminant(head.standardized(features).numpy() * shrink, targets, rows)
+    return replace(head, weights=torch.from_numpy(weights * shrink), bias=torch.from_numpy(bias))
 
 
 def _descend(loss: Tensor) -> float:

@@ -19,9 +19,12 @@ class Encoder(EncoderSettings, frozen=True, tag="encoder"):
     """A pretrained transformer with its top layers tuned, under a linear head. Options left at None follow the data."""
 
     parallel: ClassVar[bool] = True
-    slow_to_fit: ClassVar[bool] = True
     slow_to_score: ClassVar[bool] = True
     prior: ClassVar[float] = 4.0
+
+    @property
+    def slow_to_fit(self) -> bool:  # type: ignore[override]
+        return self.tuned_layers != 0  # a frozen encoder reads each text once, and its further fits cost little
 
     def adapt(self, task: Task) -> Self:
         source.require_extra()
@@ -58,6 +61,7 @@ class SentenceEncoder(Encoder, frozen=True, tag="sentence-encoder"):
     """Frozen sentence vectors under a linear discriminant, which also reads the classes' names. It needs few rows."""
 
     unit_length: ClassVar[bool] = True
+    prior: ClassVar[float] = 2.0
 
     max_rows: Count | None = None  # with more labelled rows than this, a jury does without it
 

@@ -17,7 +17,7 @@ BUDGET_SECONDS = 300.0
 READING_SHARE = 0.6  # of the budget, at most, for the first pass over the texts, when tuning is to follow
 _EASY_SHARE = 0.45  # a larger model or a longer reading is chosen if its first pass takes no more than this
 _READINGS = (512, 256, 192)
-_FEWEST_ROWS_TO_TUNE = 500
+FEWEST_ROWS_TO_TUNE = 500
 _TUNABLE = ("bert", "camembert", "distilbert", "mpnet", "roberta", "xlm-roberta")
 
 
@@ -91,7 +91,7 @@ def affordable_tokens(shape: Shape, lengths: np.ndarray, budget: float) -> int:
 def layers_to_tune(shape: Shape, rows: int, asked: int | None) -> int:
     most = shape.tunable_layers
     if asked is None:
-        return min(2, most) if rows >= _FEWEST_ROWS_TO_TUNE else 0
+        return min(2, most) if rows >= FEWEST_ROWS_TO_TUNE else 0
     if asked > most:
         raise InputError(f"Encoder(tuned_layers={asked}): {most} layers of this {shape.kind} model can be tuned")
     return asked
