@@ -87,6 +87,12 @@ def test_one_row_a_class_teaches_but_gives_no_score(rows):
     assert taught.score(*test) > fitted((seeds, names)).score(*test) + 0.1
 
 
+def test_many_classes_may_have_one_row_each(topics):
+    texts, labels = topics(600, 60, clarity=0.8)
+    seeds = dict(zip(labels, texts, strict=True))
+    assert fitted((list(seeds.values()), list(seeds)), texts[:500]).score(texts[:500], labels[:500]) > 0.9
+
+
 @pytest.mark.parametrize("texts", [["", " "], ["one text"] * 50, [f"{'!' * n}" for n in range(50)]])
 def test_text_with_nothing_to_learn_from_is_harmless(rows, texts):
     labelled, _, test = rows

@@ -33,8 +33,9 @@ def fit_discriminant(vectors: np.ndarray, targets: Targets, rows: np.ndarray) ->
     # Noise lengthens the mean of a few rows, which would lose their class many texts. It gets a typical length.
     typical = counts @ squares / max(counts.sum(), 1e-6) + 1e-9
     steadied = typical * (squares / typical) ** (counts / (counts + _ROWS_FOR_OWN_LENGTH))
-    directions *= np.sqrt(steadied / squares) * _SEPARATION / typical
-    bias = -steadied / 2 * _SEPARATION / typical - centre @ directions
+    scale = _SEPARATION / max(typical, 1)
+    directions *= scale * np.sqrt(steadied / squares)
+    bias = -scale * steadied / 2 - centre @ directions
     if not exclusive:
         bias += np.log((counts + 0.5) / (len(rows) - counts + 0.5))
     elif targets.outputs == 1:

@@ -49,17 +49,17 @@ def check_seed(seed: Any) -> None:
         raise InputError(f"the seed (random_state) must be a whole number from 0 up, not {seed!r}")
 
 
-def labels_for(texts: Sized, labels: Any) -> tuple[LabelSet, "scipy.sparse.csr_array"]:
-    label_set, truth = encode_labels(labels)
+def labels_for(texts: Sized, labels: Any, one_row_will_do: bool = False) -> tuple[LabelSet, "scipy.sparse.csr_array"]:
+    label_set, truth = encode_labels(labels, one_row_will_do)
     if len(texts) != truth.shape[0]:
         raise InputError(f"there are {len(texts):,} texts but {truth.shape[0]:,} labels: give one for each text")
     return label_set, truth
 
 
-def encode_labels(labels: Any) -> tuple[LabelSet, "scipy.sparse.csr_array"]:
+def encode_labels(labels: Any, one_row_will_do: bool = False) -> tuple[LabelSet, "scipy.sparse.csr_array"]:
     """The classes, and a [rows, classes] matrix with a 1 for each label."""
     label_set, truth = _read_labels(labels)
-    _check_class_count(truth.shape[1], truth.shape[0], truth.nnz, label_set.form)
+    _check_class_count(truth.shape[1], truth.shape[0], truth.nnz, label_set.form, one_row_will_do)
     return label_set, truth
 
 
@@ -180,11 +180,11 @@ def _indicator(cells: Any, form: Form, names: Sequence[Any] = ()) -> tuple[Label
     return LabelSet(classes, form, cells.dtype.name), (matrix > 0).astype(np.int8)
 
 
-def _check_class_count(classes: int, rows: int, cells: int, form: Form) -> None:
+def _check_class_count(classes: int, rows: int, cells: int, form: Form, one_row_will_do: bool) -> None:
     if not rows:
         raise InputError("there are no rows to learn from")
     # A small sample of tagged texts may well have each tag once.
-    if rows >= (50 if form == "single" else MAX_DENSE_CLASSES) and classes > 0.9 * max(rows, cells):
+    if rows >= (50 if form == "single" and not one_row_will_do else MAX_DENSE_CLASSES) and classes > 0.9 * max(rows, cells):
         raise InputError(
             f"nearly every row has its own label ({classes:,} in {rows:,} rows): "
             "that looks like a column of IDs or texts, not of labels"

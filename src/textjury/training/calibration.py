@@ -71,7 +71,7 @@ def _fit_vote(
     if scores[0].dtype.names:
         weight, bias = _fit_short_lists(scores[0], held_out) if len(held_out) else (1, 0)
         return np.array([weight]), np.full(held_out.labels.outputs, bias), np.ones(1)
-    targets = replace(held_out.targets(), weights=held_out.vote_weights)
+    targets = held_out.targets()
     weights, bias = fit_vote(np.stack(scores), targets, np.arange(len(held_out)), priors, equal=equal)
     shares = weights * [spread(own, targets.softmax) for own in scores] if len(held_out) else weights
     return weights, bias, shares / shares.sum()
@@ -86,7 +86,7 @@ def _fit_short_lists(lists: np.ndarray, held_out: Dataset) -> np.ndarray:
     )
     if exclusive:
         features, truth = np.pad(features, [(0, 0), (0, 0), (0, 1)]), np.column_stack([truth, ~truth.any(axis=1)])
-    targets = Targets(scipy.sparse.csr_array(truth), exclusive, held_out.vote_weights)
+    targets = Targets(scipy.sparse.csr_array(truth), exclusive, held_out.weights)
     weight, bias = fit_weights(features.astype(np.float32), targets, np.array([1.0, 0]), 3, -np.inf)
     return np.array([max(weight, 0.01), bias])
 
@@ -110,7 +110,7 @@ def _calibrate(
     if labels.multilabel:
         arrays |= {"vote.thresholds": np.full(labels.outputs, 0.5), "vote.bends": np.zeros(len(KNOTS))}
         arrays["vote.bends"] = _fit_bends(predict(), held_out)
-        arrays["vote.thresholds"] = tune_thresholds(predict(), held_out.truth, held_out.vote_weights, held_out.balanced)
+        arrays["vote.thresholds"] = tune_thresholds(predict(), held_out.truth, held_out.weights, held_out.balanced)
     elif held_out.balanced and len(held_out):
         favour = _favour_rare_classes(predict(), held_out)
         arrays |= {f"vote.{name}bias": arrays[f"vote.{name}bias"] + favour for name in votes}
@@ -123,7 +123,7 @@ def _calibrate(
 def _fit_bends(predictions: Predictions, held_out: Dataset) -> np.ndarray:
     """Most cells of multi-label data are a plain no, and the slope that suits them is too steep for the likely ones."""
     rows, columns = (predictions.logits > KNOTS[0]).nonzero()
-    truth, weights = predictions.by_column(held_out.truth)[rows, columns], held_out.vote_weights[rows]
+    truth, weights = predictions.by_column(held_out.truth)[rows, columns], held_out.weights[rows]
     stretches = np.clip(predictions.logits[rows, columns][:, None] - KNOTS, 0, np.diff(KNOTS, append=np.inf))
 
     def objective(slopes: np.ndarray) -> tuple[float, np.ndarray]:

@@ -34,8 +34,7 @@ class Dataset:
     # no class, which have further columns.
     truth: scipy.sparse.csr_array
     roles: np.ndarray
-    weights: np.ndarray  # float32: how much a row counts to the members. Zero leaves it out.
-    vote_weights: np.ndarray  # and to the vote
+    weights: np.ndarray  # float32: how much a row counts. Zero leaves it out.
     groups: np.ndarray | None = None  # the user's, as numbers
     times: np.ndarray | None = None  # the user's, as ranks
     balanced: bool = False  # every class is to count alike
@@ -58,7 +57,8 @@ class Dataset:
     ) -> "Dataset":
         """From whatever `TextClassifier.fit` takes."""
         texts = as_texts(texts)
-        label_set, truth = labels_for(texts, labels)
+        unlabelled = () if unlabelled is None else as_texts(unlabelled)
+        label_set, truth = labels_for(texts, labels, one_row_will_do=len(unlabelled) > 0)
         weights = row_weights(label_set, truth, class_weight, sample_weight)
         roles = np.full(len(texts), Role.CROSS_VALIDATED, np.int8)
         if picked is not None:
@@ -66,16 +66,14 @@ class Dataset:
                 raise InputError(f"picked must hold True or False for each of the {len(texts):,} texts")
             roles[picked] = Role.TRAINING
         groups, times = _numbered(groups, "groups", len(texts)), _numbered(times, "times", len(texts))
-        dataset = cls(texts, label_set, truth, roles, weights, weights, groups, times, isinstance(class_weight, str))
+        dataset = cls(texts, label_set, truth, roles, weights, groups, times, isinstance(class_weight, str))
         if validation is not None:
             if not isinstance(validation, tuple | list) or len(validation) != 2:
                 raise InputError("validation must be a pair: (texts, labels)")
             dataset += cls.for_validation(validation[0], validation[1], label_set)
-        if unlabelled is not None:
-            texts = as_texts(unlabelled)
-            dataset += cls._plain(
-                texts, label_set, scipy.sparse.csr_array((len(texts), 1), dtype=np.int8), Role.UNLABELLED
-            )
+        if len(unlabelled):
+            blank = scipy.sparse.csr_array((len(unlabelled), 1), dtype=np.int8)
+            dataset += cls._plain(unlabelled, label_set, blank, Role.UNLABELLED)
         return dataset
 
     @classmethod
@@ -92,7 +90,7 @@ class Dataset:
     @classmethod
     def _plain(cls, texts: Sequence[str], labels: LabelSet, truth: scipy.sparse.csr_array, role: Role) -> "Dataset":
         weights = np.ones(len(texts), np.float32)
-        return cls(texts, labels, truth, np.full(len(texts), role, np.int8), weights, weights)
+        return cls(texts, labels, truth, np.full(len(texts), role, np.int8), weights)
 
     def __len__(self) -> int:
         return len(self.roles)
@@ -109,7 +107,6 @@ class Dataset:
             scipy.sparse.vstack(truths, "csr"),
             np.append(self.roles, more.roles),
             np.append(self.weights, more.weights),
-            np.append(self.vote_weights, more.vote_weights),
             None if self.groups is None else np.append(self.groups, self.groups.max() + 1 + np.arange(len(more))),
             None if self.times is None else np.pad(self.times, (0, len(more))),
             self.balanced,
@@ -124,9 +121,7 @@ class Dataset:
             return self
         corpus = None if self.corpus is None else self.corpus.take(rows)
         texts = [self.texts[row] for row in rows.tolist()] if corpus is None else corpus.texts
-        arrays = {
-            name: getattr(self, name) for name in ("truth", "roles", "weights", "vote_weights", "groups", "times")
-        }
+        arrays = {name: getattr(self, name) for name in ("truth", "roles", "weights", "groups", "times")}
         return replace(
             self, texts=texts, corpus=corpus, **{name: a[rows] for name, a in arrays.items() if a is not None}
         )
@@ -145,16 +140,7 @@ class Dataset:
         return self.truth if self.truth.shape[1] == classes else self.truth[:, :classes]
 
     def targets(self) -> Targets:
-        """Members learn labels, so a soft target gives its likeliest, and the row counts by their probability."""
         truth, weights, labels = self.known_truth, self.weights, self.labels
-        if truth.dtype.kind == "f":
-            sureness = truth.max(axis=1).toarray().ravel()
-            if labels.multilabel:
-                truth = (truth >= 0.5).astype(np.int8)
-            else:
-                places = np.arange(len(self)), truth.argmax(axis=1)
-                truth = scipy.sparse.csr_array((np.ones(len(self), np.int8), places), truth.shape)
-            weights = (weights * np.maximum(sureness, 1 - sureness if labels.multilabel else 0)).astype(np.float32)
         softmax = labels.outputs > 1 and not labels.multilabel
         return Targets(truth[:, -1:] if labels.outputs == 1 else truth, softmax, weights)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.cluster import KMeans
+from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
 from textjury.model.inputs import as_texts, check_seed
@@ -22,7 +23,7 @@ from textjury.training.teacher import class_shares, decide
 
 RANDOM_EVERY = 5  # chosen rows are no fair sample, so the model is measured on these
 _MOST_CHOSEN = 1_000  # any more are random. With so many labels, it is better to train and pick again.
-_CANDIDATES = 20  # doubtful texts for each that is chosen
+_CANDIDATES = 10  # doubtful texts for each that is chosen
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,8 @@ def choose(
     check_device(device)
     encoders, unlabelled, known = teachers_of(model), as_texts(unlabelled), [] if texts is None else as_texts(texts)
     one_answer = not known or (isinstance(labels, list) and labels == labels[:1] * len(known))
-    labelled = None if one_answer else Dataset.of(known, labels)
+    # Beside unlabelled text, it is no mistake for each row to have a class of its own.
+    labelled = None if one_answer else Dataset.of(known, labels, unlabelled=unlabelled[:1]).take(np.arange(len(known)))
     if labelled and len(labelled.labels.classes) > MOST_CLASSES:
         labelled = None
     # Each round is shuffled anew, or its random rows would be the first of those that earlier rounds passed over.
@@ -84,7 +86,9 @@ def choose(
         pool = Pool.of(
             labelled, [unlabelled[row] for row in rows], encoders, seed, thread_count(n_jobs), device, progress
         )
-        vectors = pool.views.meaning[pool.unlabelled]
+        # Averaged with their neighbours, texts cluster by subject more than by wording.
+        views = pool.views
+        vectors = normalize(views.neighbours @ (views.neighbours @ views.meaning))[pool.unlabelled]
         drawn = math.ceil(n / RANDOM_EVERY)  # the texts are shuffled, so the first ones will do
         candidates, suggestions = np.arange(drawn, len(vectors)), []
         count = min(n - drawn, _MOST_CHOSEN, len(candidates))

@@ -32,7 +32,7 @@ class Teacher:
     """`task` has a column for each class, even for two, and its last rows are the classes' names."""
 
     def __init__(self, task: Task, views: Views) -> None:
-        self._task, self._views, self._neighbours = task, views, views.neighbours()
+        self._task, self._views, self._neighbours = task, views, views.neighbours
         self._svms = [svm.adapt(task) for svm in _SVMS]
         self._names = np.arange(len(task.corpus) - task.targets.outputs, len(task.corpus))
         self._usage = views.words.sum(axis=0) + 1

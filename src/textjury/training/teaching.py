@@ -71,7 +71,7 @@ def helped(before: Predictions, after: Predictions, held_out: Dataset) -> bool:
 
     def error(own: Predictions) -> float:
         truth = own.by_column(held_out.truth)
-        return float(held_out.vote_weights @ (own.probabilities * (own.probabilities - 2 * truth)).sum(axis=1))
+        return float(held_out.weights @ (own.probabilities * (own.probabilities - 2 * truth)).sum(axis=1))
 
     if worse := error(after) > error(before):
         log.warning("The unlabelled texts are not used: the model did better on held-out rows without them.")
@@ -102,9 +102,8 @@ def guess_labels(
         shares = class_shares(own.known_truth[own.roles == Role.CROSS_VALIDATED])
         logits = pool.teacher.guess(known, shares, report)[pool.unlabelled]
         report(1)
-        return _surest(
-            texts, logits[: _TEXTS_FOR_FOLDS // min(len(folds), 5) if turn < len(folds) else None], own, shares, kept
-        )
+        most = _TEXTS_FOR_FOLDS // min(len(folds), 5) if turn < len(folds) else None
+        return _surest(texts, logits[:most], own, shares, kept)
 
     with threadpool_limits(1):  # so that sums have one order, whatever the number of cores
         pool = Pool.of(labelled, texts, encoders, seed, thread_count(n_jobs), device, progress)
@@ -123,6 +122,4 @@ def _surest(texts: Sequence[str], logits: np.ndarray, known: Dataset, shares: np
     if not known.labels.multilabel:
         by_class *= (shares * len(logits) / sizes.clip(1)).clip(1 / _MOST_REBALANCING, _MOST_REBALANCING)
     weights, roles = by_class[likeliest[kept]].astype(np.float32), np.full(len(kept), Role.TRAINING, np.int8)
-    return Dataset(
-        [texts[row] for row in kept], known.labels, scipy.sparse.csr_array(answers[kept]), roles, weights, weights
-    )
+    return Dataset([texts[row] for row in kept], known.labels, scipy.sparse.csr_array(answers[kept]), roles, weights)

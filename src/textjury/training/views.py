@@ -15,6 +15,7 @@ from textjury.methods.base import Task
 from textjury.methods.encoder import Encoder, plan, source
 from textjury.methods.linear.features import Ngrams, feature_matrix
 from textjury.methods.targets import Targets
+from textjury.runtime.forks import cached_property
 from textjury.runtime.tasks import Progress
 from textjury.text.bags import LOG
 from textjury.text.corpus import Corpus
@@ -47,6 +48,7 @@ class Views:
             meaning = encoded[-1]
         return cls(words, normalize(left * strengths), encoded, meaning)
 
+    @cached_property
     def neighbours(self) -> scipy.sparse.csr_array:
         """[texts, texts]: multiplying by it averages over each text's nearest ones."""
         links = kneighbors_graph(self.meaning, min(_NEIGHBOURS, len(self.meaning) - 1))
