@@ -184,7 +184,8 @@ def _check_class_count(classes: int, rows: int, cells: int, form: Form, one_row_
     if not rows:
         raise InputError("there are no rows to learn from")
     # A small sample of tagged texts may well have each tag once.
-    if rows >= (50 if form == "single" and not one_row_will_do else MAX_DENSE_CLASSES) and classes > 0.9 * max(rows, cells):
+    enough = 50 if form == "single" and not one_row_will_do else MAX_DENSE_CLASSES
+    if rows >= enough and classes > 0.9 * max(rows, cells):
         raise InputError(
             f"nearly every row has its own label ({classes:,} in {rows:,} rows): "
             "that looks like a column of IDs or texts, not of labels"
