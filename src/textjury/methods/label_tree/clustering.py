@@ -52,11 +52,10 @@ def grow(profiles: Bags, width: int, branches: int, seed: int, threads: int, che
         depth += 1
 
     def split(levels_left: int, numbered: tuple[int, np.ndarray]) -> list[np.ndarray]:
-        check()
         number, group = numbered
         random = np.random.default_rng([seed, levels_left, number])
         bags, originals = narrowed(profiles, group, width, tallies)
-        clusters = _k_means(bags, len(originals), round(len(group) ** (1 / levels_left)), random)
+        clusters = _k_means(bags, len(originals), round(len(group) ** (1 / levels_left)), random, check)
         parts = np.split(group[np.argsort(clusters, kind="stable")], np.cumsum(np.bincount(clusters)))
         return [part for part in parts if len(part)]
 
@@ -69,12 +68,13 @@ def grow(profiles: Bags, width: int, branches: int, seed: int, threads: int, che
     return Shape(first_child, np.concatenate(level, dtype=np.int32))
 
 
-def _k_means(bags: Bags, width: int, count: int, random: np.random.Generator) -> np.ndarray:
+def _k_means(bags: Bags, width: int, count: int, random: np.random.Generator, check: Callable[[], None]) -> np.ndarray:
     """Each row's cluster, by cosine. No cluster outgrows its room, and the rows that care most choose first."""
     rows = np.arange(len(bags.offsets) - 1)
     clusters, room = random.permutation(rows) % count, int(np.ceil(_SLACK * len(rows) / count))
     centres, cosines = np.empty(width * count + SPARE, np.float32), np.empty(len(rows) * count + SPARE, np.float32)
     for _ in range(_ROUNDS):
+        check()
         centres[:] = 0
         _add_up(bags, clusters, count, centres)
         table = centres[:-SPARE].reshape(width, count)

@@ -48,6 +48,7 @@ class TreeLearner(Learner):
 
     def refit(self, rows: np.ndarray) -> None:
         spec, task, width = self._spec, self._task, len(self._features.idf)
+        self._arrays: Arrays = {}  # memory need not hold the last fit too
         weights = np.concatenate([np.zeros(len(task.corpus), np.float32), self._name_weights])
         weights[rows] = task.targets.weights[rows]
         labels = scipy.sparse.vstack([task.targets.positives, scipy.sparse.eye_array(task.targets.outputs)])
