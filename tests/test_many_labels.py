@@ -66,7 +66,8 @@ def test_a_size_limit(rows, tmp_path):
 
 
 def test_the_audit_finds_a_wrong_label(rows):
-    texts, labels = ["k7x0 k7x1 k7x2", *rows[0]], [rows[1][0], *rows[1]]
+    wrong = rows[1][0] if isinstance(rows[1][0], str) else ["c7", *rows[1][0]]
+    texts, labels = ["k7x0 k7x1 k7x2", *rows[0]], [wrong, *rows[1]]
     suspect = next(suspect for suspect in textjury.audit(texts, labels, folds=2, n_jobs=1) if suspect.row == 0)
     assert suspect.suggested in ("c7", ["c7"])
 
@@ -78,12 +79,14 @@ def test_the_commands_and_the_server(classifier, rows, tmp_path, capfd):
 
     model, data = tmp_path / "m.jury", tmp_path / "test.parquet"
     classifier.save(model)
-    pl.DataFrame({"text": rows[0][:200], "label": rows[1][:200]}).write_parquet(data)
+    pl.DataFrame({"text": rows[0][:400], "label": rows[1][:400]}).write_parquet(data)
     run("predict", model, data, "--top-k", 3, "-o", tmp_path / "out.parquet")
-    assert pl.read_parquet(tmp_path / "out.parquet").height == 200
+    assert pl.read_parquet(tmp_path / "out.parquet").height == 400
     assert "more, which --json lists" in run("info", model)
     assert len(json.loads(run("info", model, "--json"))["classes"]) == len(classifier.classes_)
-    assert "recall at k" in run("evaluate", model, data, "--report", tmp_path / "report.html").lower()
+    evaluation = run("evaluate", model, data, "--report", tmp_path / "report.html")
+    assert "Recall at k" in evaluation
+    assert "rarer ones, which --json lists" in evaluation
     assert (tmp_path / "report.html").stat().st_size < 3_000_000
 
     batcher = Batcher(threads=1)

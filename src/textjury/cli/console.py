@@ -10,6 +10,8 @@ from typing import Any
 
 from textjury.data.terminal import printable
 
+MOST_CLASSES_SHOWN = 250
+
 
 def say(message: str) -> None:
     """A line on standard error."""

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from textjury.cli.console import percent, say, show, show_json, show_table
+from textjury.cli.console import MOST_CLASSES_SHOWN, percent, say, show, show_json, show_table
 from textjury.cli.options import AsJson, DataFiles, Device, Jobs, LabelledReading, ModelFile, Precision
 from textjury.cli.outputs import check_output
 from textjury.cli.thresholds import Thresholds
@@ -77,6 +77,9 @@ def _show_figures(figures: dict[str, Any], multilabel: bool) -> None:
         asked, delivered, coverage = map(percent, abstention.values())
         show(f"Precision          {delivered} (asked for {asked})")
         show(f"Coverage           {coverage}")
+    classes = figures["classes"]
+    if (unlisted := len(classes) - MOST_CLASSES_SHOWN) > 0:
+        classes = sorted(classes, key=lambda scores: -scores["support"])[:MOST_CLASSES_SHOWN]
     show_table(
         ["class", "precision", "recall", "F1", "average precision", "rows"],
         (
@@ -85,9 +88,11 @@ def _show_figures(figures: dict[str, Any], multilabel: bool) -> None:
                 *(percent(scores[name]) for name in ("precision", "recall", "f1", "average_precision")),
                 f"{scores['support']:,}",
             ]
-            for scores in figures["classes"]
+            for scores in classes
         ),
     )
+    if unlisted > 0:
+        show(f"and {unlisted:,} rarer ones, which --json lists")
     if figures["confusions"]:
         show_table(
             ["true label", "mistaken for", "rows"], (list(pair.values()) for pair in figures["confusions"]), left=2

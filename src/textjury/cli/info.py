@@ -4,14 +4,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from textjury.cli.console import file_size, percent, show, show_json, show_table
+from textjury.cli.console import MOST_CLASSES_SHOWN, file_size, percent, show, show_json, show_table
 from textjury.cli.options import AsJson, ModelFile
 from textjury.data.names import listed
 
 if TYPE_CHECKING:
     from textjury.model.metadata import Summary
-
-_MOST_LISTED = 250  # classes
 
 
 def info(
@@ -45,8 +43,8 @@ def info(
     if jury.columns:
         show(f"Columns     text {listed(jury.columns.text)}; label {listed(jury.columns.labels)}")
     show_summary(jury.summary)
-    if (unlisted := len(classes) - _MOST_LISTED) > 0:
-        classes = sorted(classes, key=lambda own: -len(own[1]))[:_MOST_LISTED]
+    if (unlisted := len(classes) - MOST_CLASSES_SHOWN) > 0:
+        classes = sorted(classes, key=lambda own: -len(own[1]))[:MOST_CLASSES_SHOWN]
     show_table(["class", "telling phrases"], ([label, ", ".join(telling)] for label, telling in classes), left=2)
     if unlisted > 0:
         show(f"and {unlisted:,} more, which --json lists")

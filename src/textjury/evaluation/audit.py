@@ -16,6 +16,8 @@ from textjury.spec.jury import ModelSpec
 from textjury.text.duplicates import duplicate_groups
 from textjury.training.dataset import Dataset, Role
 
+_FEWEST_TO_DOUBT = 5  # rows of a label
+
 
 @dataclass(frozen=True)
 class Suspect:
@@ -87,6 +89,7 @@ def _suspects(
     predictions: Predictions,
     rows: np.ndarray,
 ) -> list[Suspect]:
+    examples = np.bincount(truth.indices, minlength=truth.shape[1])
     truth, groups, given = truth[rows], groups[rows], predictions.by_column(truth[rows]) > 0
     probabilities, suggested = predictions.probabilities.copy(), predictions.chosen.copy()
 
@@ -105,7 +108,11 @@ def _suspects(
     if predictions.multilabel:
         # Of its most doubtful label, present or missing.
         scores = np.abs(given - probabilities).max(axis=1)
-        listed = np.flatnonzero(split | ((suggested != given).any(axis=1) & (scores > 0.5)))
+        # A label that missed a short list is less likely than any on it, unless it was too rare to be learned.
+        learned = truth * (examples >= _FEWEST_TO_DOUBT)
+        unlisted = learned.sum(axis=1) > predictions.by_column(learned.tocsr()).sum(axis=1)
+        scores[unlisted] = np.maximum(scores, 1 - probabilities.min(axis=1))[unlisted]
+        listed = np.flatnonzero(split | (((suggested != given).any(axis=1) | unlisted) & (scores > 0.5)))
     else:
         scores = 1 - (probabilities * given).sum(axis=1)
         listed = np.flatnonzero(split | ~given[np.arange(len(rows)), suggested])

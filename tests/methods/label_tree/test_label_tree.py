@@ -76,12 +76,17 @@ def test_a_narrow_beam_pads_its_list(task, arrays):
     assert np.isfinite(found["score"]).all()
 
 
-def test_evidence_adds_up_to_the_margins_on_the_paths(task, arrays):
+def test_evidence_adds_up_to_the_slope_of_the_scores(task, arrays):
     corpus, direction = task.corpus.part(slice(3, 4)), np.random.default_rng(0).normal(size=CLASSES)
     margins, paths = dense(arrays, corpus)
     evidence = SPEC.member(arrays, corpus.vocabulary, CLASSES).evidence(corpus, direction)
     assert len(evidence) == len(corpus.tokens)
-    assert evidence.sum() == pytest.approx(SHARPNESS * margins[0, paths].sum(axis=0) @ direction, rel=1e-4)
+
+    def score(strength):
+        chances = scipy.special.expit(SHARPNESS * (strength * margins[0] + arrays["bias"]))
+        return scipy.special.logit(chances[paths].prod(axis=0)) @ direction
+
+    assert evidence.sum() == pytest.approx((score(1.001) - score(0.999)) / 0.002, rel=1e-3)
 
 
 @pytest.mark.parametrize("most", [1, 3, 50])

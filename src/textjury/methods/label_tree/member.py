@@ -33,17 +33,15 @@ class TreeMember(Member):
         return found
 
     def evidence(self, corpus: Corpus, direction: np.ndarray) -> np.ndarray:
-        """Each token's part in the margins along the labels' paths."""
+        """Each token's part in the nodes' margins, times how much each margin moves the scores."""
         tree, (_, features, values) = self._tree, self._features.bags(corpus)
-        by_level = [direction[tree.leaves]]  # for each node, the sum over the labels below it
-        for start, stop in reversed(self._levels):
-            by_level.insert(0, np.add.reduceat(by_level[0], tree.first_child[start:stop] - stop))
-        pulls = np.concatenate(by_level) * SHARPNESS * STEP
-
         starts = tree.offsets[features].astype(np.int64)
         counts = tree.offsets[features + 1] - starts
         entries = tree.entries[ranges(starts, counts)]
-        terms = pulls[entries >> WEIGHT_BITS] * entries.astype(np.int8) * np.repeat(values, counts)
+        nodes, terms = entries >> WEIGHT_BITS, entries.astype(np.int8) * np.repeat(values, counts) * (SHARPNESS * STEP)
+        logits = np.bincount(nodes, terms, len(tree.bias)) + SHARPNESS * tree.bias
+        terms = terms * self._slopes(logits.clip(-100, 100), direction)[nodes]
+
         # Keys that are no feature have the number -1, which becomes a spare place at the front.
         keys, strengths, token_starts = self._features.recipe.occurrences(corpus)
         numbers = self._features.table.find(keys) + 1
@@ -53,6 +51,18 @@ class TreeMember(Member):
         shares[pairs] /= 2
         shares[token_starts[:-2]] += shares[pairs]
         return np.add.reduceat(shares, token_starts[:-1])
+
+    def _slopes(self, logits: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        """The gradient of `scores @ direction` by the nodes' logits: (1 - p[node]) / (1 - P[label]) on each path."""
+        tree, log_chances = self._tree, -np.logaddexp(0, -logits)
+        paths = np.zeros(1)  # log P of each node of a level
+        for start, stop in self._levels:
+            children = tree.first_child[start : stop + 1]
+            paths = np.repeat(paths, np.diff(children)) + log_chances[children[0] : children[-1]]
+        by_level = [direction[tree.leaves] / -np.expm1(paths)]  # for each node, the sum over the labels below it
+        for start, stop in reversed(self._levels):
+            by_level.insert(0, np.add.reduceat(by_level[0], tree.first_child[start:stop] - stop))
+        return np.concatenate(by_level) * -np.expm1(log_chances)
 
 
 def _checked_tree(arrays: Arrays, features: int, outputs: int) -> tuple[Tree, list[tuple[int, int]]]:

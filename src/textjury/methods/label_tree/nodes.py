@@ -18,7 +18,7 @@ from textjury.runtime.simd import aligned_zeros
 from textjury.runtime.threads import map_in_threads, slices_of_work
 from textjury.text.bags import Bags, Tallies, tally
 
-_INTERCEPT = 0.02  # the square of the constant feature
+_INTERCEPT = 0.1  # the square of the constant feature. With less, texts that lack common words get too many labels.
 _TOLERANCE = 0.05
 _MOST_PASSES = 30
 _TABLE_CELLS = 2**23  # features by the children that are trained together
