@@ -1,20 +1,27 @@
 """How `default` scales with texts, labels, file size and threads, and how quickly the command starts.
 
 python benchmarks/scale.py DATA_FOLDER [texts] [labels] [memory] [threads] [start]
+python benchmarks/scale.py DATA_FOLDER stream:0.3 fasttext:0.3 stream:8   (gigabytes of text; these need Linux)
 """
 
 import multiprocessing
 import os
+import re
 import resource
 import subprocess
 import sys
 import tempfile
+import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import joblib
 import numpy as np
-from made_up import made_up
+import polars as pl
+from made_up import growing, made_up
 from run import make_model, read_set, timed
+
+import textjury
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "tickets.csv"
 
@@ -68,6 +75,53 @@ def memory(_):
     return f"predict's peak: {', '.join(peaks)}."
 
 
+def watched(command):
+    """Run it, and describe its CPU time and the peak of the memory that no file backs."""
+    start, peak = time.perf_counter(), 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+            found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+            peak = max(peak, int(found[1]) if found else 0)
+            time.sleep(0.05)
+    if ended[1]:
+        raise RuntimeError(f"{command[:3]} failed")
+    cpu = ended[2].ru_utime + ended[2].ru_stime
+    return f"{cpu:.0f} CPU s, {time.perf_counter() - start:.0f} s, peak {peak / 1e6:.2f} GB"
+
+
+def write_lines(path, gigabytes):
+    """In fastText's format, which both tools read."""
+    with path.open("wb") as file:
+        for made, y in growing():
+            lines = pl.DataFrame(["__label__" + pl.Series(y).cast(pl.String) + " " + made])
+            lines.write_csv(file, include_header=False, quote_style="never")
+            if file.tell() > gigabytes * 1e9:
+                return
+
+
+def stream(_, gigabytes):
+    with tempfile.TemporaryDirectory() as scratch:
+        data, model = Path(scratch, "lines.txt"), Path(scratch, "lines.jury")
+        write_lines(data, float(gigabytes))
+        cost = watched([sys.executable, "-m", "textjury", "train", data, "-o", model])
+        made, y = next(growing(seed=1))
+        accuracy = np.mean(textjury.load(model).predict(made).astype(int) == y)
+    return f"default on {gigabytes} GB: {cost}, accuracy {accuracy:.1%}."
+
+
+def fasttext(_, gigabytes):
+    from fasttext import load_model
+
+    with tempfile.TemporaryDirectory() as scratch:
+        data, model = Path(scratch, "lines.txt"), Path(scratch, "lines.bin")
+        write_lines(data, float(gigabytes))
+        options = f"epoch=3, lr=1.0, wordNgrams=2, bucket=200_000, dim=50, verbose=0, thread={joblib.cpu_count()}"
+        program = f"import fasttext; fasttext.train_supervised('{data}', {options}).save_model('{model}')"
+        cost, (made, y) = watched([sys.executable, "-c", program]), next(growing(seed=1))
+        accuracy = np.mean([int(labels[0][-1]) for labels in load_model(str(model)).predict(made.to_list())[0]] == y)
+    return f"fastText, 3 epochs, on {gigabytes} GB: {cost}, accuracy {accuracy:.1%}."
+
+
 def threads(folder):
     lines = []
     for name in ("imdb", "20ng", "banking77"):
@@ -102,7 +156,7 @@ def start(_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (texts, labels, memory, threads, start)}
-    for name in sys.argv[2:] or parts:
+    parts = {part.__name__: part for part in (texts, labels, memory, threads, start, stream, fasttext)}
+    for name, *sizes in (word.split(":") for word in sys.argv[2:] or list(parts)[:-2]):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:  # its own peak of memory
-            print(process.submit(parts[name], Path(sys.argv[1])).result(), flush=True)
+            print(process.submit(parts[name], Path(sys.argv[1]), *sizes).result(), flush=True)

@@ -86,7 +86,8 @@ def test_fasttext_is_multilabel_only_if_a_line_is(read):
 def test_groups_times_and_unlabelled_rows(read):
     content = "text,label,g,t\na,x,k,2024-01-02\nb,y,,2024/1/1\nc,,,\nd,x,k,2024-01-02T01:00+02:00\ne,y,,2024-03\n"
     rows = read(content, group="g", time="t")
-    assert (rows.groups.tolist(), rows.times.argsort().tolist(), rows.unlabelled) == ([0, 1, 0, 2], [1, 2, 0, 3], ["c"])
+    assert (rows.groups.tolist(), rows.times.argsort().tolist()) == ([0, 1, 0, 2], [1, 2, 0, 3])
+    assert list(rows.unlabelled) == ["c"]
     assert read("text,label,t\na,x,10\nb,y,9.5\n", time="t").times.tolist() == [10, 9.5]
     for time, problem in [("01/02/2024", "row 3: the time '01/02/2024'"), ("", "row 3: .* missing")]:
         with pytest.raises(InputError, match=problem):

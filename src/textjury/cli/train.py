@@ -2,6 +2,7 @@
 
 import shlex
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -73,12 +74,12 @@ def _from_texts(
     options |= {"unlabelled": _unlabelled_texts(rows, data, unlabelled, reading), "picked": rows.picked}
     with fitting.cluster(), progress_bars() as progress:
         options |= {"max_size": max_size, "progress": progress, "seed": fitting.seed}
-        trained = training.train(rows.texts, rows.labels.to_list(), model, **options)
+        trained = training.train(rows.stored_texts, rows.labels, model, **options)
     trained.columns = rows.columns
     return trained
 
 
-def _unlabelled_texts(rows: "Labelled", data: list[Path], paths: list[Path], reading: LabelledReading) -> list[str]:
+def _unlabelled_texts(rows: "Labelled", data: list[Path], paths: list[Path], reading: LabelledReading) -> Sequence[str]:
     others = [path for path in paths if path not in data]
     own = rows.unlabelled if others != paths else []
     if own:

@@ -14,10 +14,12 @@ from textjury.data.labels import join_labels, report_slips, tidy_labels
 from textjury.data.names import CHOSEN, PICK_REASON, counted, listed
 from textjury.data.row_details import read_groups, read_times, read_weights
 from textjury.data.source import Source
+from textjury.data.stored import as_column, stored_texts_of
 from textjury.data.table import Table
 from textjury.model.metadata import Columns
 from textjury.runtime.errors import InputError
 from textjury.runtime.forks import cached_property
+from textjury.text.utf8 import pick
 
 log = logging.getLogger("textjury")
 
@@ -27,11 +29,12 @@ class Labelled:
     """The rows that have both a text and a label."""
 
     text_column: pl.Series
+    stored_texts: Sequence[str]  # the same bytes, which may lie in a mapped file
     labels: pl.Series  # of strings, integers or truth values, or of lists of them
     weights: np.ndarray | None
     groups: np.ndarray | None
     times: np.ndarray | None
-    unlabelled: list[str]  # the texts of the other rows
+    unlabelled: Sequence[str]  # the texts of the other rows
     picked: np.ndarray | None  # True for the rows that `pick` chose on purpose
     columns: Columns
     rows: np.ndarray  # where each stands in the table, from 0
@@ -75,7 +78,7 @@ def read_labelled(
     old_text, old_label = (remembered.text, remembered.labels) if remembered else ((), ())
     named = [name for name in (*label, weight, group, time) if name is not None]
     expected = (*text, *named, *old_text, *old_label)
-    table = Table([replace(source, expected=expected, labelled=True) for source in sources])
+    table = Table([replace(source, expected=expected, labelled=True) for source in sources], whole)
     frame = table.frame
 
     finder = ColumnFinder(frame, table, labelled=True)
@@ -90,7 +93,8 @@ def read_labelled(
     if label_separator is None and remembered:
         label_separator = remembered.label_separator
 
-    texts = texts_of(frame, text)
+    stored = stored_texts_of(frame, text)
+    texts = as_column(stored)
     has_text, is_header = texts.str.contains(r"\S"), texts == "\n".join(text)
     # Totals and repeated headers must have no say in how the labels are read.
     cells = [pl.select(pl.when(has_text & ~is_header).then(field_of(frame, name))).to_series() for name in label]
@@ -120,11 +124,12 @@ def read_labelled(
         table.frame = frame.clear()
     return Labelled(
         texts.filter(keep),
+        pick(stored, rows),
         labels.filter(keep),
         None if weight is None else read_weights(field_of(frame, finder.named(weight)), rows, table),
         None if group is None else read_groups(field_of(frame, finder.named(group)), rows),
         None if time is None else read_times(field_of(frame, finder.named(time)), rows, table),
-        texts.filter(has_text & ~is_header & labels.is_null()).to_list(),
+        pick(stored, (has_text & ~is_header & labels.is_null()).arg_true().to_numpy()),
         (frame[PICK_REASON].cast(pl.String).eq_missing(CHOSEN)).to_numpy()[rows]
         if PICK_REASON in frame.columns
         else None,

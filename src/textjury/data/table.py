@@ -1,7 +1,8 @@
-"""Every row of one source or several, in memory."""
+"""Every row of one source or several."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -10,20 +11,27 @@ from textjury.data.cells import stack_rows
 from textjury.data.names import JSON_SOURCE, ROW_NUMBER, plain
 from textjury.data.reader import Reader
 from textjury.data.source import Source
+from textjury.data.stored import Batches
 from textjury.runtime.errors import InputError
 
 
 class Table:
     """The sources' rows end to end, and where each came from."""
 
-    def __init__(self, sources: Sequence[Source]) -> None:
+    def __init__(self, sources: Sequence[Source], whole: bool = True) -> None:
+        """Only `whole` rows can be written out again as they were."""
         self.sources = sources
         self.formats: set[str] = set()
-        frames, numbers, names = [], [], dict[str, str]()
+        batches, ends = Batches(), [0]
         for source in sources:
             reader = Reader(replace(source, numbered=True))
-            frame = reader.read_all()
+            for batch in reader:
+                batches.append(batch if whole else batch.drop(JSON_SOURCE, strict=False))
             self.formats.add(reader.layout.format)
+            ends.append(len(batches))
+        read, frames, numbers, names = batches.all(), [], [], dict[str, str]()
+        for start, end in pairwise(ends):
+            frame = stack_rows(read[start:end])
             numbered = ROW_NUMBER in frame.columns
             numbers.append(frame.drop_in_place(ROW_NUMBER).to_numpy() if numbered else np.arange(1, frame.height + 1))
             # `Text` in this file is the `text` of an earlier one.

@@ -21,6 +21,8 @@ from textjury.text.vocabulary import Vocabulary
 # One place in a text's short list, which holds distinct outputs, best first, and then the output -1 as padding.
 SHORTLIST = np.dtype([("output", np.int32), ("score", np.float32)])
 
+Split = tuple[np.ndarray, np.ndarray]  # rows to fit on, and rows to score
+
 _STRETCHES = 4, 64  # the fewest and the most. Each costs one more reading of the text, so a huge text gets fewer.
 _TOKENS_TO_EXPLAIN = 2_000_000
 
@@ -39,6 +41,7 @@ class Task:
     device: str = "auto"
     threads: int = 1  # may change the time taken, never the result
     # report(fraction of this fit, note=""). Call it about every 100 ms: it raises once the user has pressed Ctrl-C.
+    # Fits that run side by side report the sum of their fractions.
     report: Callable[..., None] = _ignore
     class_names: Sequence[str] = ()  # one for each output
     precut: bool = False  # each text is its regions laid end to end, as the staged workflow gives them
@@ -51,7 +54,14 @@ class Learner(ABC):
     def fit(self, rows: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         """Train afresh on `rows`, and return the scores of `held_out`, which may be empty."""
 
-    def validate(self, splits: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    def train(self, splits: Sequence[Split], rows: np.ndarray, keep_trial: bool) -> tuple[np.ndarray, Arrays]:
+        """`validate`, then `refit`. Returns the scores and, on request, the arrays of the last split's fit."""
+        scores = self.validate(splits)
+        trial = self.arrays() if keep_trial else {}
+        self.refit(rows)
+        return scores, trial
+
+    def validate(self, splits: Sequence[Split]) -> np.ndarray:
         """Fit once for each `(rows, held_out)`, and return all held-out scores. A method may tune itself on them."""
         return np.concatenate([self.fit(rows, held_out) for rows, held_out in splits])
 
@@ -114,6 +124,10 @@ class Method(Spec, frozen=True, tag_field="method"):
     def adapt(self, task: Task) -> Self:
         """Fill in the options that were left to the data. The result is what the model file records."""
         return self
+
+    def in_pieces(self, task: Task) -> bool:
+        """Whether its learner `spread`s its own work over the threads or the cluster, rather than being one task."""
+        return False
 
     def cost(self, task: Task) -> float:
         """Rough seconds of training, so that long members start first."""

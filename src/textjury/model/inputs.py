@@ -1,7 +1,7 @@
 """Checking the texts and labels that callers pass, and turning labels into numbers."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence, Set, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, Sized
 from itertools import chain
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, cast
@@ -12,6 +12,7 @@ from textjury.model.label_cells import COLLECTIONS, is_wrapped, unwrap
 from textjury.model.labels import Form, LabelSet, spelled
 from textjury.runtime.errors import InputError
 from textjury.runtime.limits import MAX_CLASSES, MAX_DENSE_CLASSES
+from textjury.text.utf8 import Picked, Utf8Texts
 
 if TYPE_CHECKING:
     import scipy.sparse
@@ -38,10 +39,23 @@ def as_texts(texts: Any) -> list[str]:
         return texts  # the general check would take a fifth of the time of a short text
     items = texts if type(texts) is list else _as_list(texts, "texts")
     if not all(issubclass(kind, str) for kind in set(map(type, items))):
-        row, item = next((row, item) for row, item in enumerate(items) if not isinstance(item, str))
-        advice = "decode it first" if isinstance(item, bytes) else 'drop that row, or make it a string such as ""'
-        raise InputError(f"text {row} is not a string but {type(item).__name__} ({item!r:.40}): {advice}")
+        return list(_strings(items))
     return items
+
+
+def stored_texts(texts: Any) -> Sequence[str]:
+    """Like `as_texts`, but a stream's texts are packed as they come, so they need not fit in memory."""
+    if isinstance(texts, Iterable) and not isinstance(texts, Sized):
+        return Utf8Texts.of(_strings(texts))
+    return texts if isinstance(texts, Utf8Texts | Picked) else as_texts(texts)
+
+
+def _strings(items: Iterable[Any]) -> Iterator[str]:
+    for row, item in enumerate(items):
+        if not isinstance(item, str):
+            advice = "decode it first" if isinstance(item, bytes) else 'drop that row, or make it a string such as ""'
+            raise InputError(f"text {row} is not a string but {type(item).__name__} ({item!r:.40}): {advice}")
+        yield item
 
 
 def check_seed(seed: Any) -> None:

@@ -2,14 +2,18 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from copy import copy
+from functools import partial
 from typing import Any, TypeVar
 
 import joblib
 
+from textjury.runtime.crew import check, crew, current, side_by_side, together
 from textjury.runtime.threads import Cancelled, joblib_is_local, thread_count
 
 Result = TypeVar("Result")
 Progress = Callable[[str, float, str], None]  # of a name, its fraction done and a note; called from any thread
+Report = Callable[[float], None]  # of one piece's fraction done
 
 
 class _Relay:
@@ -19,6 +23,7 @@ class _Relay:
         self._progress, self.cancelled = progress, threading.Event()
 
     def __call__(self, name: str, fraction: float, note: str) -> None:
+        check()
         if self.cancelled.is_set():
             raise Cancelled
         if self._progress:
@@ -42,3 +47,41 @@ def run_tasks(
         )
     finally:
         relay.cancelled.set()
+
+
+def lead_tasks(
+    tasks: Sequence[Callable[[int, Progress], Result]], n_jobs: int | None, progress: Progress | None
+) -> list[Result]:
+    """Like `run_tasks`, for tasks that stay on this machine and `spread` their heavy pieces."""
+    with crew(n_jobs):
+        assert current.crew
+        if not joblib_is_local():  # only this thread can see which back end the caller chose
+            current.crew.cluster = partial(_on_cluster, joblib.parallel.get_active_backend()[0], n_jobs)
+        return together(*(partial(task, 1, _Relay(progress)) for task in tasks))
+
+
+def spread(pieces: Sequence[Callable[[Report], Result]], report: Report) -> list[Result]:
+    """Call each `piece(report)`, on the crew's threads or its cluster. `report` hears the mean of their fractions."""
+    if current.crew and current.crew.cluster:
+        with current.crew.waiting():
+            results = current.crew.cluster(pieces)
+        report(1)
+        return results
+    fractions, in_order = [0.0] * len(pieces), threading.Lock()
+
+    def advance(number: int, fraction: float) -> None:
+        with in_order:
+            fractions[number] = max(fractions[number], fraction)
+            report(sum(fractions) / len(pieces))
+
+    def run(number: int) -> Result:
+        result = pieces[number](partial(advance, number))
+        advance(number, 1)
+        return result
+
+    return side_by_side(run, range(len(pieces)))
+
+
+def _on_cluster(backend: Any, n_jobs: int | None, pieces: Sequence[Callable[[Report], Result]]) -> list[Result]:
+    parallel = joblib.Parallel(n_jobs, copy(backend), batch_size=1)  # a back end serves one caller at a time
+    return parallel(joblib.delayed(piece)(lambda _: None) for piece in pieces)

@@ -2,11 +2,13 @@
 
 import threading
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from textjury.runtime.crew import waves
 from textjury.runtime.jit import helper, kernel
+from textjury.runtime.memory import Pile
 
 BINARY, LOG, UNDAMPED = range(3)  # a count becomes 1, or 1 + log(count), or stays
 
@@ -21,15 +23,17 @@ class Bags(NamedTuple):
     values: np.ndarray  # float32
 
     @classmethod
-    def stacked(cls, parts: Iterable["Bags"], room: int) -> "Bags":
-        """One part at a time, so that memory never holds everything twice. Unused `room` is never touched."""
-        features, values = np.empty(room, np.int32), np.empty(room, np.float32)
+    def stacked(cls, parts: Iterable["Bags"], expected: int) -> "Bags":
+        """A few parts at a time, so that memory never holds everything twice. About `expected` values will come."""
+        features, values = Pile(np.int32, expected), Pile(np.float32, expected)
         offsets, end = [np.zeros(1, np.int64)], 0
-        for part in parts:
-            offsets.append(part.offsets[1:] + end)
-            place = slice(end, end + len(part.features))
-            features[place], values[place], end = part.features, part.values, place.stop
-        return cls(np.concatenate(offsets), features[:end], values[:end])
+        for wave in waves(parts):
+            features.append(*(part.features for part in wave))
+            values.append(*(part.values for part in wave))
+            for part in wave:
+                offsets.append(part.offsets[1:] + end)
+                end += len(part.features)
+        return cls(np.concatenate(offsets), features.array(), values.array())
 
     def expanded(self, contents: "Bags", width: int) -> "Bags":
         """The matrix product: each feature gives way to its row of `contents`, whose features are below `width`."""
@@ -49,6 +53,9 @@ class Tallies(threading.local):
     """Each thread's zeros for `count`, which leaves them as it found them. Making them anew would cost more than it."""
 
     _zeros = np.zeros(0, np.int32)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tallies, ()
 
     def below(self, bound: int) -> np.ndarray:
         if len(self._zeros) < bound:

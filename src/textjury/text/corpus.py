@@ -6,11 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from textjury.runtime import memory
+from textjury.runtime.jit import kernel
 from textjury.runtime.threads import slices_of_work
 from textjury.text.bags import tally
-from textjury.text.ragged import ranges
 from textjury.text.spellings import Spellings
+from textjury.text.utf8 import pick
 from textjury.text.vocabulary import Vocabulary
+
+_RUN, _TOKENS_AT_HAND = 2**17, 2**26
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,9 +72,30 @@ class Corpus:
         return replace(self, tokens=tokens, offsets=offsets - offsets[0], texts=self.texts[rows])
 
     def take(self, rows: np.ndarray) -> "Corpus":
-        lengths = self.lengths[rows]
-        offsets, places = np.concatenate([[0], np.cumsum(lengths)]), ranges(self.offsets[rows], lengths)
-        return replace(self, tokens=self.tokens[places], offsets=offsets, texts=[self.texts[r] for r in rows.tolist()])
+        starts = self.offsets[rows]
+        offsets = np.concatenate([[0], np.cumsum(self.offsets[1:][rows] - starts)])
+        tokens = memory.zeros(int(offsets[-1]), np.int32)
+        _gather(self.tokens, starts, tokens, offsets)
+        return replace(self, tokens=tokens, offsets=offsets, texts=pick(self.texts, rows))
+
+    def sample(self, tokens: int) -> "Corpus":
+        """All of it or, if it has more tokens than this, random texts that have about so many. Always the same ones."""
+        if len(self.tokens) <= tokens:
+            return self
+        count = -(-len(self) * tokens // len(self.tokens))
+        return self.take(np.sort(np.random.default_rng(0).choice(len(self), count, replace=False)))
+
+    def runs(self, rows: np.ndarray) -> list[np.ndarray]:
+        """The rows, cut into runs that each take some milliseconds to work through."""
+        return [rows[run] for run in slices_of_work(self.lengths[rows] + 1, _RUN)]
+
+    def shuffled(self, rows: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """In random order. Tokens that may lie on disk are visited a few random stretches at a time."""
+        order, turns = random.permutation(rows), len(self.tokens) // _TOKENS_AT_HAND
+        if turns < 2:
+            return order
+        turn_of_stretch = random.integers(turns, size=len(self.tokens) // _RUN + 1, dtype=np.uint16)
+        return order[np.argsort(turn_of_stretch[self.offsets[order] // _RUN], kind="stable")]
 
     def without(self, stretches: Iterable[tuple[int, int]]) -> "Corpus":
         """Copies of a one-text corpus, each lacking the tokens from one start to its stop."""
@@ -80,6 +105,13 @@ class Corpus:
     def respelled(self) -> "Corpus":
         """With texts that are spelled from the tokens."""
         return replace(self, texts=_JoinedWords(self))
+
+
+@kernel
+def _gather(source: np.ndarray, starts: np.ndarray, tokens: np.ndarray, offsets: np.ndarray) -> None:
+    for text in range(len(starts)):
+        for at in range(offsets[text + 1] - offsets[text]):
+            tokens[np.uint64(offsets[text] + at)] = source[np.uint64(starts[text] + at)]
 
 
 class _JoinedWords(Sequence[str]):

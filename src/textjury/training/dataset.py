@@ -9,11 +9,12 @@ import numpy as np
 import scipy.sparse
 
 from textjury.methods.targets import Targets
-from textjury.model.inputs import as_texts, labels_for, match_labels
+from textjury.model.inputs import labels_for, match_labels, stored_texts
 from textjury.model.labels import LabelSet
 from textjury.runtime.errors import InputError
 from textjury.text.corpus import Corpus
 from textjury.text.encoding import learn_corpus
+from textjury.text.utf8 import chained, pick
 from textjury.training.weighting import row_weights
 
 
@@ -56,8 +57,8 @@ class Dataset:
         picked: Any = None,
     ) -> "Dataset":
         """From whatever `TextClassifier.fit` takes."""
-        texts = as_texts(texts)
-        unlabelled = () if unlabelled is None else as_texts(unlabelled)
+        texts = stored_texts(texts)
+        unlabelled = () if unlabelled is None else stored_texts(unlabelled)
         label_set, truth = labels_for(texts, labels, one_row_will_do=len(unlabelled) > 0)
         weights = row_weights(label_set, truth, class_weight, sample_weight)
         roles = np.full(len(texts), Role.CROSS_VALIDATED, np.int8)
@@ -79,7 +80,7 @@ class Dataset:
     @classmethod
     def for_validation(cls, texts: Any, labels: Any, label_set: LabelSet) -> "Dataset":
         """Rows that measure a model with these classes."""
-        texts, (truth, _) = as_texts(texts), match_labels(labels, label_set)
+        texts, (truth, _) = stored_texts(texts), match_labels(labels, label_set)
         if len(texts) != truth.shape[0] or not texts:
             raise InputError(f"there are {len(texts):,} texts and {truth.shape[0]:,} labels: give one for each text")
         classes = len(label_set.classes)
@@ -102,7 +103,7 @@ class Dataset:
             scipy.sparse.csr_array((t.data, t.indices, t.indptr), (t.shape[0], width)) for t in (self.truth, more.truth)
         ]
         return Dataset(
-            [*self.texts, *more.texts],
+            chained(self.texts, more.texts),
             self.labels,
             scipy.sparse.vstack(truths, "csr"),
             np.append(self.roles, more.roles),
@@ -120,7 +121,7 @@ class Dataset:
         if np.array_equal(rows, np.arange(len(self))):
             return self
         corpus = None if self.corpus is None else self.corpus.take(rows)
-        texts = [self.texts[row] for row in rows.tolist()] if corpus is None else corpus.texts
+        texts = pick(self.texts, rows) if corpus is None else corpus.texts
         arrays = {name: getattr(self, name) for name in ("truth", "roles", "weights", "groups", "times")}
         return replace(
             self, texts=texts, corpus=corpus, **{name: a[rows] for name, a in arrays.items() if a is not None}

@@ -1,7 +1,8 @@
 """A jury's members in training, from their specifications to their fitted arrays."""
 
+import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -12,10 +13,12 @@ from textjury.methods.catalog import AnyMethod
 from textjury.runtime.arrays import Arrays
 from textjury.runtime.errors import InputError
 from textjury.runtime.limits import MAX_DENSE_CLASSES
-from textjury.runtime.tasks import Progress, run_tasks
+from textjury.runtime.tasks import Progress, lead_tasks, run_tasks
 from textjury.spec.jury import Jury
 from textjury.spec.presets import resolve
 from textjury.text.preprocessing import Preprocessing
+
+_on_one_thread_each, _in_turn = partial(run_tasks, in_turn=False), partial(run_tasks, in_turn=True)
 
 
 @dataclass(frozen=True)
@@ -88,13 +91,18 @@ def fit_members(
     """
     queue = sorted(members, key=lambda member: -member.method.cost(member.task) if member.task else 0)
     results = dict[str, JuryMember]()
-    for parallel in (False, True):
-        turn = [member for member in queue if member.method.parallel == parallel]
-        fitted = run_tasks(
-            [partial(_fit, member, folds, turns, keep_trials) for member in turn], n_jobs, progress, in_turn=parallel
-        )
-        results.update(zip((member.name for member in turn), fitted, strict=True))
+    for run in (lead_tasks, _on_one_thread_each, _in_turn):
+        own = [member for member in queue if _runner(member) is run]
+        fitted = run([partial(_fit, member, folds, turns, keep_trials) for member in own], n_jobs, progress)
+        results.update(zip((member.name for member in own), fitted, strict=True))
     return [replace(results[member.name], task=member.task) for member in members]
+
+
+def _runner(member: JuryMember) -> Callable[..., list[JuryMember]]:
+    assert member.task
+    if member.method.in_pieces(member.task):
+        return lead_tasks
+    return _in_turn if member.method.parallel else _on_one_thread_each
 
 
 def _fit(
@@ -110,7 +118,8 @@ def _fit(
 
     def report(fraction: float, note: str = "") -> None:
         nonlocal finished, latest
-        finished, latest = finished + (fraction < latest), fraction  # a fall means that a new fit has begun
+        finished += math.ceil(latest) if fraction < latest else 0  # a fall means that a new fit has begun
+        latest = fraction
         progress(name, min((finished + fraction) / (len(folds) + 1), 1), note)
 
     learner = member.method.learner(replace(member.task, threads=threads, report=report))
@@ -121,9 +130,8 @@ def _fit(
     if folds:
         splits = [(np.setdiff1d(own, fold, assume_unique=True), fold) for own, fold in zip(trials, folds, strict=True)]
         # A bootstrap sample of a handful of rows can lie wholly in one fold.
-        scores = learner.validate([(kept if len(kept) else rows, held_out) for kept, held_out in splits])
-        trial = learner.arrays() if keep_trial else {}
-        learner.refit(rows)
+        splits = [(kept if len(kept) else rows, held_out) for kept, held_out in splits]
+        scores, trial = learner.train(splits, rows, keep_trial)
     else:
         scores, trial = learner.fit(rows, rows[:0]), {}
     arrays = learner.arrays()

@@ -16,6 +16,7 @@ from textjury.model.model import Model
 from textjury.model.phrases import common_phrases
 from textjury.model.predictions import Predictions
 from textjury.runtime.arrays import Arrays, nest, size_of
+from textjury.runtime.crew import crew
 from textjury.runtime.devices import check_device
 from textjury.runtime.errors import InputError
 from textjury.runtime.tasks import Progress
@@ -56,7 +57,8 @@ def train(
     dataset = Dataset.of(texts, labels, class_weight=class_weight, **about_rows)
     if isinstance(class_weight, Mapping):  # as pairs, since the keys of JSON can only be strings
         class_weight = tuple((c, float(class_weight[c])) for c in dataset.labels.classes if c in class_weight)
-    return fit(dataset, Settings(model, int(seed), class_weight, parse_size(max_size)), n_jobs, device, progress)
+    with crew(n_jobs):
+        return fit(dataset, Settings(model, int(seed), class_weight, parse_size(max_size)), n_jobs, device, progress)
 
 
 def fit(everything: Dataset, settings: Settings, n_jobs: int | None, device: str, progress: Progress | None) -> Model:

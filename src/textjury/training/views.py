@@ -13,7 +13,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from textjury.methods.base import Task
 from textjury.methods.encoder import Encoder, plan, source
-from textjury.methods.linear.features import Ngrams, feature_matrix
+from textjury.methods.linear.features import Matrix, Ngrams
 from textjury.methods.targets import Targets
 from textjury.runtime.forks import cached_property
 from textjury.runtime.tasks import Progress
@@ -72,7 +72,7 @@ def settled(encoders: Sequence[Encoder], corpus: Corpus) -> tuple[list[Encoder],
 def _words(corpus: Corpus) -> scipy.sparse.csr_array:
     parts = []
     for ngrams in _NGRAMS:
-        matrix = feature_matrix(corpus, ngrams, 1, _MOST_NGRAMS, lambda: None)
+        matrix = Matrix(corpus, ngrams, 1, _MOST_NGRAMS, lambda: None)
         bags, shape = matrix.bags, (len(corpus), len(matrix.keys) + 1)  # a spare column, in case there is no other
         counts = normalize(scipy.sparse.csr_array((bags.values, bags.features, bags.offsets), shape))
         parts.append(counts[:, np.append(matrix.texts_with > 1, True)])

@@ -30,7 +30,9 @@ def test_matches_linear_svc_on_the_same_features(topics, weighting, analyzer, cl
     scores = learner.fit(ROWS, HELD_OUT)
     bags, features = learner.matrix.bags, len(learner.matrix.keys)
     matrix = scipy.sparse.csr_array((bags.values, bags.features, bags.offsets.astype(np.int32)), (240, features))
-    ratios = log_ratios(bags, features, task.targets, ROWS, range(task.targets.outputs), spec.smoothing)
+    ratios = log_ratios(
+        learner.matrix.batches(ROWS), features, task.targets, range(task.targets.outputs), spec.smoothing
+    )
     for output, answers in enumerate(task.targets.dense(ROWS).T):
         x = (matrix * np.sqrt(ratios[:, output] ** 2 + RATIO_FLOOR)).tocsr() if weighting == "nb" else matrix
         reference = LinearSVC(C=spec.c, intercept_scaling=INTERCEPT**0.5, tol=1e-7, max_iter=10_000)

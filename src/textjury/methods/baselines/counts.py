@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from textjury.methods.base import Learner, Method, Task
-from textjury.methods.linear.features import NgramLength, Ngrams, count_ngrams
+from textjury.methods.linear.features import Matrix, NgramLength, Ngrams
 from textjury.runtime.arrays import Arrays, checked
 from textjury.runtime.limits import TABLE_BUDGET_BYTES
 from textjury.runtime.spec import Count
@@ -48,8 +48,8 @@ class CountLearner(Learner):
     def __init__(self, spec: Baseline, task: Task) -> None:
         self._spec, self.task = spec, task
         most = min(spec.max_features, TABLE_BUDGET_BYTES // (4 * task.targets.outputs))
-        bags, self._keys, _ = count_ngrams(task.corpus, spec.features, most, lambda: task.report(0))
-        self.counts = as_matrix(bags, len(self._keys))
+        matrix = Matrix(task.corpus, spec.features, None, most, lambda: task.report(0))
+        self._keys, self.counts = matrix.keys, as_matrix(matrix.bags, len(matrix.keys))
 
     @abstractmethod
     def learn(self, rows: np.ndarray) -> Arrays: ...

@@ -6,15 +6,18 @@ The length stands in for the usual Euclidean norm. It is as accurate, and it doe
 Character n-grams are counted word by word, so that their weights can later be summed once for each word.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from typing import Annotated, NamedTuple
 
 import numpy as np
 from msgspec import Meta
 
+from textjury.methods.linear.counting import commonest_ngrams
+from textjury.runtime import memory
+from textjury.runtime.crew import in_waves
+from textjury.runtime.forks import cached_property
 from textjury.runtime.jit import kernel
-from textjury.text.bags import Bags, Tallies, tally
+from textjury.text.bags import Bags, Tallies
 from textjury.text.corpus import Corpus
 from textjury.text.key_table import KeyTable
 from textjury.text.ngrams import char_ngrams, word_ngrams, words_to_spell
@@ -22,7 +25,7 @@ from textjury.text.ngrams import char_ngrams, word_ngrams, words_to_spell
 NgramLength = Annotated[int, Meta(ge=1, le=8)]
 
 _PART_TOKENS = 100_000
-_ROOMY = 250_000  # with more distinct n-grams than this, those found in a single text are dropped
+_SAMPLE_TOKENS = 50_000
 
 
 class Ngrams(NamedTuple):
@@ -31,11 +34,10 @@ class Ngrams(NamedTuple):
     longest: int
     damping: int  # BINARY, LOG or UNDAMPED
 
-    def of_words(self, corpus: Corpus, table: KeyTable, tallies: Tallies, learn: bool = False) -> Bags:
-        """Damped counts of the word n-grams in `table`. With `learn`, new ones join it."""
+    def of_words(self, corpus: Corpus, table: KeyTable, tallies: Tallies) -> Bags:
+        """Damped counts of the word n-grams in `table`."""
         keys, offsets = word_ngrams(corpus, self.shortest, self.longest)
-        numbers = table.add(keys) if learn else table.find(keys)
-        return tallies.bags(numbers, offsets, len(table), self.damping)
+        return tallies.bags(table.find(keys), offsets, len(table), self.damping)
 
 
 @kernel
@@ -46,52 +48,60 @@ def length_factors(offsets: np.ndarray) -> np.ndarray:
     return factors
 
 
-@dataclass(frozen=True)
+class Batch(NamedTuple):
+    """Text `rows[i]` is row `places[i]` of `bags`."""
+
+    bags: Bags
+    places: np.ndarray
+    rows: np.ndarray
+
+
 class Matrix:
-    bags: Bags  # [texts, features], commonest feature first
-    keys: np.ndarray  # uint32 [features]
-    texts_with: np.ndarray  # [features]
-    factors: np.ndarray  # float32 [features]: the idf, and a constant that makes rows of unit length on average
+    """[texts, features], commonest feature first. Without `idf_power`, it holds just the damped counts.
 
+    It takes about ten times the memory of the tokens. Where there is no room for that, each pass makes its rows anew.
+    """
 
-def count_ngrams(
-    corpus: Corpus, ngrams: Ngrams, most: int, check: Callable[[], None]
-) -> tuple[Bags, np.ndarray, np.ndarray]:
-    """Damped counts of the commonest n-grams, their keys, and how many texts have each. `check` is called often."""
-    bags, keys = _count_all(corpus, ngrams, check)
-    texts_with = np.zeros(len(keys), np.int32)
-    tally(bags.features, texts_with)
-    check()
-    common = np.flatnonzero(texts_with > (len(keys) > _ROOMY and len(corpus) > 1000))
-    # Sixteen bits get NumPy's radix sort.
-    kept = common[np.argsort(~np.minimum(texts_with[common], 2**16 - 1).astype(np.uint16), kind="stable")[:most]]
-    numbers = np.full(len(keys), -1, np.int32)
-    numbers[kept] = np.arange(len(kept))
-    return bags.renumbered(numbers), keys[kept], texts_with[kept]
-
-
-def _count_all(corpus: Corpus, ngrams: Ngrams, check: Callable[[], None]) -> tuple[Bags, np.ndarray]:
-    table = KeyTable(np.empty(0, np.uint32), room=min(len(corpus.tokens), 2**23) // 4)
-    room, tallies = len(corpus.tokens) * (ngrams.longest - ngrams.shortest + 1), Tallies()
-    if ngrams.characters:
-        keys, offsets = char_ngrams(words_to_spell(corpus), ngrams.shortest, ngrams.longest)
-        of_words = Bags(offsets, table.add(keys), np.ones(len(keys), np.float32))
-        room = int((corpus.word_counts() * np.diff(offsets)).sum())
-
-    def count(part: Corpus) -> Bags:
-        check()
+    def __init__(
+        self, corpus: Corpus, ngrams: Ngrams, idf_power: float | None, most: int, check: Callable[[], None]
+    ) -> None:
+        self._corpus, self._ngrams, self._tallies = corpus, ngrams, Tallies()
+        self.keys, self.texts_with, counted = commonest_ngrams(corpus, *ngrams[:3], most, check)
+        self._table, self._weighted = KeyTable(self.keys), False
         if ngrams.characters:
-            words_of_part = tallies.bags(part.tokens, part.offsets, part.distinct_words, ngrams.damping)
-            return words_of_part.expanded(of_words, len(table))
-        return ngrams.of_words(part, table, tallies, learn=True)
+            keys, offsets = char_ngrams(words_to_spell(corpus), ngrams.shortest, ngrams.longest)
+            self._of_words = self._tallies.bags(self._table.find(keys), offsets, len(self.keys))
+        if idf_power is not None:
+            idf = ((1 + np.log((1 + counted) / (1 + self.texts_with))) ** idf_power).astype(np.float32)
+            sample = corpus.sample(_SAMPLE_TOKENS)
+            squares = self._bags_of(sample).scale(length_factors(sample.offsets), idf)
+            # The idf, and a constant that makes rows of unit length on average.
+            self.factors, self._weighted = idf * np.float32(np.sqrt(len(sample) / squares) if squares else 1), True
+        self._size = int(self.texts_with.sum() * 1.02 * len(corpus) / counted)
+        self.is_held = memory.has_room(8 * self._size)
+        if self.is_held:
+            self.bags  # noqa: B018 (made once, before any threads ask)
 
-    return Bags.stacked(map(count, corpus.parts(_PART_TOKENS)), room), table.keys
+    @cached_property
+    def bags(self) -> Bags:
+        """All the rows."""
+        return Bags.stacked(in_waves(self._bags_of, list(self._corpus.parts(_PART_TOKENS))), self._size)
+
+    def batches(self, rows: np.ndarray) -> Iterator[Batch]:
+        if self.is_held:
+            return (Batch(self.bags, run, run) for run in self._corpus.runs(rows))
+        return batches_of(self._corpus, rows, self._bags_of)
+
+    def _bags_of(self, part: Corpus) -> Bags:
+        if self._ngrams.characters:
+            words = self._tallies.bags(part.tokens, part.offsets, part.distinct_words, self._ngrams.damping)
+            bags = words.expanded(self._of_words, len(self.keys))
+        else:
+            bags = self._ngrams.of_words(part, self._table, self._tallies)
+        if self._weighted:
+            bags.scale(length_factors(part.offsets), self.factors)
+        return bags
 
 
-def feature_matrix(corpus: Corpus, ngrams: Ngrams, idf_power: float, most: int, check: Callable[[], None]) -> Matrix:
-    bags, keys, texts_with = count_ngrams(corpus, ngrams, most, check)
-    idf = ((1 + np.log((1 + len(corpus)) / (1 + texts_with))) ** idf_power).astype(np.float32)
-    squares = bags.scale(length_factors(corpus.offsets), idf)
-    constant = np.float32(np.sqrt(len(corpus) / squares) if squares else 1)
-    np.multiply(bags.values, constant, out=bags.values)
-    return Matrix(bags, keys, texts_with, idf * constant)
+def batches_of(corpus: Corpus, rows: np.ndarray, bags_of: Callable[[Corpus], Bags]) -> Iterator[Batch]:
+    return in_waves(lambda run: Batch(bags_of(corpus.take(run)), np.arange(len(run)), run), corpus.runs(rows))

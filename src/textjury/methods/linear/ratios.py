@@ -1,9 +1,10 @@
 """Naive Bayes log-count ratios: how much likelier each feature is with a label than without it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from textjury.methods.linear.features import Batch, batches_of
 from textjury.methods.targets import Targets
 from textjury.runtime.jit import kernel
 from textjury.runtime.simd import aligned_zeros
@@ -14,7 +15,7 @@ _OUTPUTS_AT_ONCE = 128
 
 
 def log_ratios(
-    bags: Bags, features: int, targets: Targets, rows: np.ndarray, columns: range, smoothing: float
+    batches: Iterable[Batch], features: int, targets: Targets, columns: range, smoothing: float
 ) -> np.ndarray:
     """float32 [features, columns] for those outputs; columns past the last output are zero.
 
@@ -23,7 +24,8 @@ def log_ratios(
     """
     table = aligned_zeros(features * len(columns), np.float32).reshape(features, len(columns))
     overall, sizes = np.zeros(features, np.float32), np.zeros(len(columns) + 1)
-    _count(bags.offsets, bags.features, rows, *targets.label_lists, columns.start, table, overall, sizes)
+    for bags, places, rows in batches:
+        _count(bags.offsets, bags.features, places, rows, *targets.label_lists, columns.start, table, overall, sizes)
     shares = (sizes[:-1] + 1e-3) / (sizes[-1] + 2e-3)
     _ratios(table, overall, (1 / shares).astype(np.float32), (1 / (1 - shares)).astype(np.float32), 2 * smoothing)
     np.log(table, out=table)
@@ -33,16 +35,21 @@ def log_ratios(
 
 def word_ratios(corpus: Corpus, words: int, targets: Targets, rows: np.ndarray) -> Iterator[tuple[range, np.ndarray]]:
     """The ratios of the commonest words, for a few outputs at a time, and which outputs those are."""
-    bags = Tallies().bags(np.where(corpus.tokens < words, corpus.tokens, np.int32(-1)), corpus.offsets, words)
+    tallies = Tallies()
+
+    def bags_of(part: Corpus) -> Bags:
+        return tallies.bags(np.where(part.tokens < words, part.tokens, np.int32(-1)), part.offsets, words)
+
     for first in range(0, targets.outputs, _OUTPUTS_AT_ONCE):
         columns = range(first, min(first + _OUTPUTS_AT_ONCE, targets.outputs))
-        yield columns, log_ratios(bags, words, targets, rows, columns, 1)
+        yield columns, log_ratios(batches_of(corpus, rows, bags_of), words, targets, columns, 1)
 
 
 @kernel
 def _count(
     offsets: np.ndarray,
     features: np.ndarray,
+    places: np.ndarray,
     rows: np.ndarray,
     label_offsets: np.ndarray,
     labels: np.ndarray,
@@ -51,8 +58,8 @@ def _count(
     overall: np.ndarray,
     sizes: np.ndarray,
 ) -> None:
-    for row in rows:
-        present = features[offsets[row] : offsets[row + 1]]
+    for at, row in enumerate(rows):
+        present = features[offsets[places[at]] : offsets[places[at] + 1]]
         sizes[-1] += len(present)
         for feature in present:
             overall[np.uint32(feature)] += 1

@@ -34,6 +34,9 @@ class SVM(SVMSettings, frozen=True, tag="svm"):
         # Each length costs as much as the text has characters, and with more text the extra ones add less.
         return replace(self, ngrams=(2, 5) if tokens < _LARGE else (4, 4))
 
+    def in_pieces(self, task: Task) -> bool:
+        return True
+
     def cost(self, task: Task) -> float:
         per_token = (self.features.longest - self.features.shortest + 1) * (2 if self.features.characters else 1.7)
         return len(task.corpus.tokens) * per_token * (3 + np.ceil(task.targets.outputs / 16) * 2) * 1e-8

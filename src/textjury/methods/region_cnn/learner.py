@@ -1,26 +1,34 @@
 """Training a region CNN on the CPU: gradient descent one text at a time, at a rate that falls linearly to zero."""
 
 import logging
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from textjury.methods.base import Learner, Task
+from textjury.methods.base import Learner, Split, Task
 from textjury.methods.region_cnn import descent
 from textjury.methods.region_cnn.layout import Layout
 from textjury.methods.region_cnn.member import BRANCH_NGRAMS, RegionMember
 from textjury.methods.region_cnn.network import Network
 from textjury.methods.region_cnn.ngram_branch import NgramBranch
 from textjury.methods.region_cnn.settings import RegionSettings
+from textjury.methods.region_cnn.shards import Shards
 from textjury.methods.region_cnn.weights import Weights
 from textjury.runtime.arrays import Arrays, nest
+from textjury.runtime.crew import together
 from textjury.runtime.errors import InputError
 from textjury.runtime.limits import MAX_MODEL_BYTES
+from textjury.runtime.tasks import Report, spread
 from textjury.runtime.threads import slices_of_work
 
 log = logging.getLogger("textjury")
 
 _MOST_WEIGHT = 3.0  # a heavier row is visited more often instead, as one large step would overshoot
 _TOKENS_FOR_FRESH_REFIT = 500_000
+_ROUND = 2_000_000  # tokens between two poolings of the shards, each of which goes through the whole table
 
 
 class RegionLearner(Learner):
@@ -30,18 +38,43 @@ class RegionLearner(Learner):
         self.layout = Layout(spec.layers, min(spec.max_words, len(corpus.vocabulary)))
         if self.layout.weights + 4 * self.layout.features * task.targets.outputs > MAX_MODEL_BYTES:
             raise InputError(f"{spec.name} would be larger than the limit for a model: lower filters or max_words")
-        commonness = (corpus.word_counts() / len(corpus) + 0.002) / 0.012  # 1 for a word in every hundredth text
+        self._word_counts = corpus.word_counts()
+        commonness = (self._word_counts / len(corpus) + 0.002) / 0.012  # 1 for a word in every hundredth text
         self.paces = (commonness**-self.recipe.rare_word_boost).astype(np.float32)
         self.ngrams = NgramBranch(task, BRANCH_NGRAMS) if spec.ngram_branch else None
         self.random = np.random.default_rng(task.seed)
+        self._trained: Arrays = {}  # by `train`, whose weights stay with its pieces
 
     def first_weights(self, rows: np.ndarray) -> Weights:
         return Weights.start(
             self.layout, self.task, rows, self.recipe.random_start, self.recipe.bayes_start, self.random
         )
 
+    def train(self, splits: Sequence[Split], rows: np.ndarray, keep_trial: bool) -> tuple[np.ndarray, Arrays]:
+        """Each fit is a piece, with a learner of its own. A refit that goes on from the last split is part of that."""
+        goes_on = len(self.task.corpus.tokens) >= _TOKENS_FOR_FRESH_REFIT
+        fits = list(splits) if goes_on else [*splits, (rows, rows[:0])]
+
+        def piece(number: int, report: Report) -> tuple[np.ndarray, Arrays, Arrays]:
+            own, last = copy(self), number == len(fits) - 1
+            own.random, own.ngrams = np.random.default_rng([self.task.seed, number]), copy(self.ngrams)
+            share = 0.7 if last and goes_on else 1  # of its progress, before the refit
+            own.task = replace(self.task, report=lambda done: report(share * done))
+            scores = own.fit(*fits[number])
+            trial = own.arrays() if keep_trial and number == len(splits) - 1 else {}
+            if last and goes_on:
+                own.task = replace(self.task, report=lambda done: report(share + (1 - share) * done))
+                own.refit(rows)
+            return scores, trial, own.arrays() if last else {}
+
+        pieces = [partial(piece, number) for number in range(len(fits))]
+        results = spread(pieces, lambda done: self.task.report(done * (len(splits) + 1)))
+        scores, trials, arrays = zip(*results, strict=True)
+        self._trained = arrays[-1]
+        return np.concatenate(scores), trials[len(splits) - 1]
+
     def fit(self, rows: np.ndarray, held_out: np.ndarray) -> np.ndarray:
-        self.weights = self.first_weights(rows)
+        self.weights, self._trained = self.first_weights(rows), {}
         if self.ngrams:
             self.ngrams.start(rows)
         self._fitted_rows = rows
@@ -60,7 +93,7 @@ class RegionLearner(Learner):
         self.descend(rounds, self.recipe.learning_rate / 2)
 
     def arrays(self) -> Arrays:
-        return self.weights.arrays() | nest("ngrams", self.ngrams.arrays() if self.ngrams else {})
+        return self._trained or self.weights.arrays() | nest("ngrams", self.ngrams.arrays() if self.ngrams else {})
 
     def _scores(self, rows: np.ndarray) -> np.ndarray:
         spec, corpus, outputs = self.spec, self.task.corpus, self.task.targets.outputs
@@ -71,27 +104,52 @@ class RegionLearner(Learner):
 
     def descend(self, epochs: list[np.ndarray], learning_rate: float, watched: np.ndarray | None = None) -> None:
         """One pass over each epoch's rows. The error on the `watched` rows is logged after each."""
-        spec, task, layout, weights = self.spec, self.task, self.layout, self.weights
-        lengths, outputs, lesson = task.corpus.lengths, task.targets.outputs, self._lesson()
-        network = Network(layout.array, spec.normalize, *weights.for_kernel())
-        ngrams = self.ngrams.for_kernel() if self.ngrams else None
-        scratch = descent.scratch_for(layout, outputs, int(lengths.max()))
+        task, lesson, lengths = self.task, self._lesson(), self.task.corpus.lengths
+        count = self.spec.shards if len(task.corpus.tokens) >= _ROUND and not self.ngrams else 1
+        shards = Shards(self.weights, count) if count > 1 else None
         visits = np.ceil(task.targets.weights / _MOST_WEIGHT).astype(np.int64).clip(1)
         for epoch, rows in enumerate(epochs):
-            order = self.random.permutation(np.repeat(rows, visits[rows]))
+            order = task.corpus.shuffled(np.repeat(rows, visits[rows]), self.random)
             done = (epoch + np.arange(len(order)) / len(order)) / len(epochs)
             rates = (learning_rate * (1 - done) * task.targets.weights[order] / visits[order]).astype(np.float32)
-            for part in slices_of_work((lengths[order] + 40 + outputs) * layout.filters, 3e8):
-                task.report(done[part.start])
-                seed = int(self.random.integers(2**63))
-                descent.descend(network, lesson, ngrams, order[part], rates[part], seed, scratch)
-            if not np.isfinite(weights.top).all():
+            decay = float(np.exp(-self.recipe.l2 * rates.mean())) if epoch < len(epochs) - 1 else 1.0
+            if shards:
+                tokens = lengths[order].sum()
+                rounds = min(max(round(tokens / _ROUND), 1), len(order))
+                uses = self._word_counts[: self.layout.words] * (tokens / rounds / len(task.corpus.tokens))
+                for number, places in enumerate(np.array_split(np.arange(len(order)), rounds), 1):
+                    steps = [(order[at], rates[at], done[at]) for at in (places[n::count] for n in range(count))]
+                    parts = zip(shards.copies, steps, self.random.spawn(count), strict=True)
+                    together(*(partial(self._learn, own, lesson, *step, random) for own, step, random in parts))
+                    shards.pool(uses, decay if number == rounds else 1.0)
+            else:
+                self._learn(self.weights, lesson, order, rates, done, self.random)
+                if decay < 1:
+                    self.weights.decay(decay)
+            if not np.isfinite(self.weights.top).all():
                 raise self._diverged()
             if watched is not None:
                 error = task.targets.error_rate(self._scores(watched), watched)
                 log.info("Epoch %d of %d: validation error %.1f%%.", epoch + 1, len(epochs), 100 * error)
-            if self.recipe.l2 and epoch < len(epochs) - 1:
-                weights.decay(float(np.exp(-self.recipe.l2 * rates.mean())))
+
+    def _learn(
+        self,
+        weights: Weights,
+        lesson: descent.Lesson,
+        rows: np.ndarray,
+        rates: np.ndarray,
+        done: np.ndarray,
+        random: np.random.Generator,
+    ) -> None:
+        """One step for each row."""
+        corpus, outputs, layout = self.task.corpus, self.task.targets.outputs, self.layout
+        network = Network(layout.array, self.spec.normalize, *weights.for_kernel())
+        ngrams = self.ngrams.for_kernel() if self.ngrams else None
+        lengths = corpus.offsets[rows + 1] - corpus.offsets[rows]
+        scratch = descent.scratch_for(layout, outputs, int(lengths.max(initial=0)))
+        for part in slices_of_work((lengths + 40 + outputs) * layout.filters, 3e8) if len(rows) else ():
+            self.task.report(done[part.start])
+            descent.descend(network, lesson, ngrams, rows[part], rates[part], int(random.integers(2**63)), scratch)
 
     def _check_fit(self, rows: np.ndarray) -> None:
         """Steps are bounded and weights clipped, so rates that are far too high give noise rather than infinities."""

@@ -20,6 +20,9 @@ class RegionCNN(RegionSettings, frozen=True, kw_only=True):
     def adapt(self, task: Task) -> Self:
         return replace(self, **self.recipe(task)._asdict())
 
+    def in_pieces(self, task: Task) -> bool:
+        return not task.device.startswith("cuda")
+
     def cost(self, task: Task) -> float:
         filters = sum(branch.filters for branch in self.layers)
         per_text = len(task.corpus) * (40 + task.targets.outputs)

@@ -4,7 +4,7 @@ import numpy as np
 
 from textjury.methods.base import Task
 from textjury.methods.linear import scorer
-from textjury.methods.linear.features import Ngrams, feature_matrix
+from textjury.methods.linear.features import Matrix, Ngrams
 from textjury.methods.linear.ratios import log_ratios
 from textjury.methods.linear.solver import SPARE
 from textjury.runtime.arrays import Arrays
@@ -19,10 +19,10 @@ class NgramBranch:
     def __init__(self, task: Task, ngrams: Ngrams) -> None:
         self._task, self._columns = task, range(-(-task.targets.outputs // SPARE) * SPARE)
         most = TABLE_BUDGET_BYTES // (8 * len(self._columns))
-        self.matrix = feature_matrix(task.corpus, ngrams, 0.75, most, lambda: task.report(0))
+        self.matrix = Matrix(task.corpus, ngrams, 0.75, most, lambda: task.report(0))
 
     def start(self, rows: np.ndarray) -> None:
-        ratios = log_ratios(self.matrix.bags, len(self.matrix.keys), self._task.targets, rows, self._columns, 0.5)
+        ratios = log_ratios(self.matrix.batches(rows), len(self.matrix.keys), self._task.targets, self._columns, 0.5)
         self.rates = np.square(ratios, out=ratios) * np.float32(_RATE)
         self.table = np.zeros_like(ratios)
 
