@@ -54,7 +54,7 @@ def train(
     else:
         trained = _from_texts(data, unlabelled or [], chosen_model(model, settings), max_size, reading, fitting)
     size = storage.save(trained, output)
-    rehearse(trained, explaining=False)  # so that the first `predict` compiles nothing
+    rehearse(trained, everything=False)  # so that the first `predict` compiles nothing
     show_summary(trained.summary)
     show()
     show(f"Saved {output} ({file_size(size)}) after {time.perf_counter() - start:.1f} s.")

@@ -59,7 +59,7 @@ class Fused:
         if waiting or not (words or letters) or any(member.ngrams for member in networks):
             return None
         # A missing member's place is filled with its like, so that few versions of the kernel are compiled.
-        svms = [words or letters, letters or words]
+        svms: list[Any] = [words or letters, letters or words]
         parts = _Parts(
             character_table(vocabulary.lowercase, vocabulary.folding),
             (vocabulary.table.buckets, vocabulary.spellings.data, vocabulary.spellings.bounds),

@@ -181,7 +181,8 @@ class Model:
         return batches(texts, size, per_text=32 + (_SHORT_LIST if self.shortlists else self.labels.outputs // 4))
 
     def _predict_batch(self, rule: Rule | None, watch: bool, texts: Sequence[str]) -> Predictions:
-        if self._fused is None or not len(texts):
+        # A file's texts come packed, in batches so large that fusing would only add to the first compile.
+        if type(texts) is not list or not texts or self._fused is None:
             return self.predictions(self.encode(texts), rule)
         logits, unfamiliar = self._fused.logits(texts, watch)
         return Predictions(logits, rule or self.vote.rule, None, unfamiliar)

@@ -22,7 +22,10 @@ class _Bundle(structref.StructRefProxy):
 structref.define_proxy(_Bundle, _BundleType, ["parts"])
 
 
-@intrinsic
+_intrinsic: Any = intrinsic  # its stubs count the typing context as an argument
+
+
+@_intrinsic
 def _borrowed(typing: Any, kind: Any) -> Any:
     """The same nest of tuples, with arrays that kernels count no references to. That would cost more than the work."""
 
@@ -31,7 +34,7 @@ def _borrowed(typing: Any, kind: Any) -> Any:
             array = context.make_array(kind)(context, builder, value)
             array.meminfo = array.meminfo.type(None)
             return array._getvalue()
-        for place, inner in enumerate(kind if isinstance(kind, numba.types.BaseTuple) else ()):
+        for place, inner in enumerate(getattr(kind, "types", ())):  # of a tuple
             value = builder.insert_value(
                 value, strip(context, builder, inner, builder.extract_value(value, place)), place
             )

@@ -11,7 +11,9 @@ from textjury.model.vote import doubt
 # A label's own threshold counts for half once it has this many held-out examples. Rare ones take the common one.
 _HALF_TRUST = 300
 _CANDIDATES = np.linspace(0.05, 0.95, 91)
-_AFFORDABLE_LOSS = 0.002  # of the score, for not asking slow members
+# Of the score: what twice the speed is worth, and the most that may go, by not asking slow members.
+_DOUBLING, _MOST_LOSS = 0.0025, 0.003
+_QUICK_TIME = 0.01  # of the quick members, against the slow
 _USUAL_THRESHOLD = 0.3
 _POINTS, _CLASS_POINTS = 250, 24  # of a curve
 _FEWEST_MISTAKES, _FEWEST_EXAMPLES = 3, 4  # for a class to have a curve of precision, and of recall
@@ -59,8 +61,9 @@ def doubt_needed(whole: np.ndarray, quick: np.ndarray, labels: LabelSet) -> floa
         losses = best.confidence - best.probabilities[np.arange(len(quick)), own.chosen]
     doubts = doubt(quick, labels)
     order = np.argsort(doubts, kind="stable")
-    skipped = min(np.count_nonzero(np.cumsum(losses[order]) <= _AFFORDABLE_LOSS * len(best.given[0])), len(order) - 1)
-    return float(doubts[order[skipped]])
+    lost = (np.cumsum(losses[order]) - losses[order]) / max(len(best.given[0]), 1)  # if asking starts at each row
+    times = np.linspace(1, 0, len(order), endpoint=False) + _QUICK_TIME
+    return float(doubts[order[np.where(lost <= _MOST_LOSS, lost + _DOUBLING * np.log2(times), np.inf).argmin()]])
 
 
 def precision_curves(predictions: Predictions, truth: scipy.sparse.csr_array) -> np.ndarray:
