@@ -21,8 +21,9 @@ _SVMS = SVM(), SVM(analyzer="char", c=0.4, smoothing=1)
 _ENCODER_PRIOR = 2.0
 _FOLDS, _ROUNDS = 3, 2
 _ROUND_PRIORS = np.array([2.0, 1.0, 1.0])  # of the first vote, the neighbours and the words
+_PRIORS_BY_MEANING = np.array([1.0, 3.0, 0.5])
 _FEWEST_TO_WEIGH = 10  # held-out rows
-_UNMEASURED_SPREAD = 2.0  # of the log-odds, when there are fewer
+_UNMEASURED_SPREAD = 2.5  # of the log-odds, when there are fewer
 _NEIGHBOURS_SHARE, _STEPS = 0.8, 8
 _NEVER = -30.0  # the log-odds of a class that has no row
 _SCALINGS = 8
@@ -51,8 +52,10 @@ class Teacher:
         for own in known:
             report(len(scores) / len(known) / (_ROUNDS + 1))
             scores.append([svm.fit(own, np.arange(len(meaning))) for svm in svms] + self._discriminants(own))
-        priors = np.array([1.0] * (len(svms) + 1) + [_ENCODER_PRIOR] * len(self._views.encoded))
-        logits = first = self._vote(scores, held_out, priors)
+        # With no rows to weigh on, little more than the classes' names is known, and only their meaning carries far.
+        by_meaning = bool(self._views.encoded) and not held_out
+        of_encoders = [_ENCODER_PRIOR * (2**n if by_meaning else 1) for n in range(len(self._views.encoded))]
+        logits = first = self._vote(scores, held_out, np.array([1.0] * (len(svms) + 1) + of_encoders))
 
         for done in range(1, _ROUNDS + 1):
             scores = []
@@ -60,7 +63,7 @@ class Teacher:
                 report((done + len(scores) / len(known)) / (_ROUNDS + 1))
                 beliefs = self._beliefs(latest, own, shares)
                 scores.append([start, self._of_neighbours(beliefs, own), self._of_words(beliefs)])
-            logits = self._vote(scores, held_out, _ROUND_PRIORS)
+            logits = self._vote(scores, held_out, _PRIORS_BY_MEANING if by_meaning else _ROUND_PRIORS)
         return logits[-1] + self._unseen(known[-1])
 
     def _splits(self, rows: np.ndarray, named: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:

@@ -32,7 +32,7 @@ class Views:
 
     words: scipy.sparse.csr_array  # TF-IDF
     topics: np.ndarray  # its latent semantic analysis
-    encoded: list[np.ndarray]  # from encoders
+    encoded: list[np.ndarray]  # from encoders; the later, the more they are about meaning
     meaning: np.ndarray  # the vectors in which near means alike
 
     @classmethod
@@ -42,11 +42,12 @@ class Views:
         left, strengths, _ = randomized_svd(words, min(_TOPICS, *words.shape), n_iter=2, random_state=0)
         # The first component is only the average text, unless there is no other.
         left, strengths = left[:, len(strengths) > 1 :], strengths[len(strengths) > 1 :]
-        encoded, meaning = [], normalize(left * np.sqrt(strengths))
-        for encoder in sorted(encoders, key=lambda encoder: encoder.unit_length):
-            encoded += _encoded(encoder, corpus, device, threads, progress)
-            meaning = encoded[-1]
-        return cls(words, normalize(left * strengths), encoded, meaning)
+        encoders = sorted(encoders, key=lambda encoder: encoder.unit_length)
+        encoded = [_encoded(encoder, corpus, device, threads, progress) for encoder in encoders]
+        meaning = np.hstack([layers[-1] for layers in encoded] or [left * np.sqrt(strengths)])
+        return cls(
+            words, normalize(left * strengths), [own for layers in encoded for own in layers], normalize(meaning)
+        )
 
     @cached_property
     def neighbours(self) -> scipy.sparse.csr_array:
