@@ -49,8 +49,8 @@ def pick(
     from textjury.training.picking import choose
 
     specification, kind = chosen_model(model, settings), output_format or (output and format_by_name(output)) or "csv"
-    text, (label, *more) = reading.text or (), reading.label or [None]
-    if more:
+    text, label = reading.text or (), reading.label[0] if reading.label else None
+    if len(reading.label or ()) > 1:
         raise InputError("pick takes one label column. For several labels a text, part them with --label-separator.")
     if output and output.is_file() and has_labels(Source(output), text, label):
         raise InputError(

@@ -72,6 +72,8 @@ def _from_texts(
 
     rows, options = fitting.read(reading, data)
     options |= {"unlabelled": _unlabelled_texts(rows, data, unlabelled, reading), "picked": rows.picked}
+    if model == "distilled" and not unlabelled:
+        say("Without --unlabelled, the encoders have nothing to teach with, and distilled is the same as default.")
     with fitting.cluster(), progress_bars() as progress:
         options |= {"max_size": max_size, "progress": progress, "seed": fitting.seed}
         trained = training.train(rows.stored_texts, rows.labels, model, **options)

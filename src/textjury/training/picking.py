@@ -1,6 +1,8 @@
 """Choosing the rows that are most worth labelling."""
 
 import math
+from collections import Counter
+from collections.abc import Sized
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -70,7 +72,7 @@ def choose(
     check_seed(seed)
     check_device(device)
     encoders, unlabelled, known = teachers_of(model), as_texts(unlabelled), [] if texts is None else as_texts(texts)
-    one_answer = not known or (isinstance(labels, list) and labels == labels[:1] * len(known))
+    one_answer = not known or (isinstance(labels, Sized) and list(Counter(map(str, labels)).values()) == [len(known)])
     # Beside unlabelled text, it is no mistake for each row to have a class of its own.
     labelled = None if one_answer else Dataset.of(known, labels, unlabelled=unlabelled[:1]).take(np.arange(len(known)))
     if labelled and len(labelled.labels.classes) > MOST_CLASSES:

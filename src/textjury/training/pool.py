@@ -35,7 +35,7 @@ def new_texts(texts: Sequence[str], known: Sequence[str], seed: int, most: int =
 
     None is blank, and none is a copy of another or of a `known` text, even in other case, spacing or punctuation.
     """
-    rows, characters, seen = [], 0, set(known)
+    rows, characters, seen = list[int](), 0, set(known)
     for row in shuffled(texts, seed).tolist():
         if len(rows) >= 2 * most and (len(rows) >= _MOST_TEXTS or characters > _MOST_CHARACTERS):
             break

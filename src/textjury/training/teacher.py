@@ -46,7 +46,7 @@ class Teacher:
         named = self._names if telling else rows[:0]
         known, held_out = self._splits(rows, named)
 
-        svms, scores = [svm.learner(self._task) for svm in self._svms], []
+        svms, scores = [svm.learner(self._task) for svm in self._svms], list[list[np.ndarray]]()
         for svm in svms if sum(map(len, held_out)) else ():
             svm.validate(list(zip(known, held_out, strict=False)))
         for own in known:
