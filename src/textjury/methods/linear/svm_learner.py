@@ -95,8 +95,8 @@ class SVMLearner(Learner):
             self.fit(*self._pending)
         weights, scales, bias, squares = zip(*self._stored, strict=True)
         usefulness = (np.sum(squares, axis=0) * self.matrix.texts_with).astype(np.float32)
-        # However many classes there are, each needs some features of its own.
-        most = max(self._spec.max_bytes // (4 + self._outputs), 20 * self._outputs)
+        # Many classes need more features, not fewer. With too few, the model is worse than its validation said.
+        most = max(self._spec.max_bytes // (4 + self._outputs), 20 * self._outputs, min(2 * self._outputs**2, 60_000))
         coarse = (usefulness.view(np.uint32) >> 16).astype(np.uint16)  # in the same order, and quick to sort
         best = np.argsort(~coarse, kind="stable")[:most]
         table = np.hstack([own.take(best, axis=0) for own in weights])
