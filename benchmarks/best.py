@@ -31,8 +31,8 @@ def measure(folder, jobs):
         figures.append((score, len(rows) / (time.process_time() - start)))
     (score, rate), (full_score, full_rate) = figures
     return (
-        f"| {folder.name} | {100 * evaluation.scores.micro_f1:.1f} | {evaluation.reliability.error:.3f} | {training:.0f} "
-        f"| {rate:.0f} | {rate / full_rate:.1f}x | {100 * (score - full_score):+.2f} |"
+        f"| {folder.name} | {100 * evaluation.scores.micro_f1:.1f} | {evaluation.reliability.error:.3f} "
+        f"| {training:.0f} | {rate:.0f} | {rate / full_rate:.1f}x | {100 * (score - full_score):+.2f} |"
     )
 
 

@@ -1,9 +1,10 @@
+import numpy as np
 import pytest
 
 from textjury import SVM, InputError, Jury, Preprocessing, SeqCNN
 from textjury.methods.catalog import METHODS
 from textjury.spec.overrides import parse_model
-from textjury.spec.presets import resolve
+from textjury.spec.presets import juries_for, resolve
 
 
 def test_every_published_method_has_its_name():
@@ -47,3 +48,18 @@ def test_specifications_are_frozen_and_checked():
         SeqCNN(region=0)
     with pytest.raises(InputError, match="members"):
         Jury([SVM])
+
+
+@pytest.mark.parametrize(
+    ("model", "classes", "rows", "multilabel", "members"),
+    [
+        ("default", 250, 50, False, [4]),
+        ("default", 300, 50, False, [1, 4]),
+        ("default", 300, 3, False, [1]),
+        ("default", 300, 50, True, [1]),
+        ("default", 2000, 50, False, [1]),
+        ("fast", 300, 50, False, [1]),
+    ],
+)
+def test_a_label_tree_is_tried_beside_the_jury_only_where_it_may_lose(model, classes, rows, multilabel, members):
+    assert [len(jury.members) for jury in juries_for(model, np.full(classes, rows), multilabel)] == members

@@ -158,3 +158,11 @@ def test_probabilities_of_several_labels_are_calibrated_where_labels_are_given(t
     member = JuryMember(SVM(), Preprocessing(), False, 1, scores=scores)
     predictions = weigh_members([member], Dataset.of([""] * 6000, truth), Jury(["svm"]), False)[1].predictions
     assert Evaluation(predictions, table(truth)).reliability.error < 0.03
+
+
+def test_a_model_no_better_than_chance_says_so(topics, caplog):
+    texts, labels = topics(300, 3)
+    fit(texts, labels)
+    assert "no better" not in caplog.text
+    fit(["the same words"] * 150 + ["other words"] * 150, labels, groups=np.arange(300) // 150)
+    assert "no better than always giving the commonest class" in caplog.text

@@ -16,7 +16,7 @@ from textjury.model.predictions import Predictions
 from textjury.runtime.errors import InputError
 from textjury.runtime.tasks import Progress, run_tasks
 from textjury.spec.jury import ModelSpec
-from textjury.spec.presets import for_classes
+from textjury.spec.presets import juries_for
 from textjury.training.dataset import Dataset, Role
 from textjury.training.folds import assign_folds, row_groups
 from textjury.training.members import members_of
@@ -71,7 +71,8 @@ def cross_validate(
 
     To `measure`, folds on this machine do not overlap, so that their times are those of an ordinary training.
     """
-    members, done = members_of(for_classes(model, len(dataset.labels.classes))), dict[str, float]()
+    juries, done = juries_for(model, dataset.known_truth.sum(axis=0), dataset.labels.multilabel), dict[str, float]()
+    members = [member for jury in juries for member in members_of(jury)]
 
     def overall(task: str, fraction: float, note: str) -> None:
         done[task] = fraction

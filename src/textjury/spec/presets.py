@@ -2,6 +2,7 @@
 
 import difflib
 
+import numpy as np
 from msgspec.structs import replace
 
 from textjury.methods.base import Method
@@ -35,6 +36,7 @@ PRESETS: dict[str, Jury] = {
 
 # With more classes than this, a preset is a label tree. `best` holds out longer, for the sake of its encoders.
 _TREE_ABOVE = {"fast": 250, "default": 250, "distilled": 250, "best": FLAT}
+_MANY_ROWS = 10
 _FAST_TREE = LabelTree(branches=64, beam=4, features=64, least_weight=0.15)
 
 
@@ -58,11 +60,14 @@ def as_jury(model: ModelSpec) -> Jury:
     return spec if isinstance(spec, Jury) else Jury((spec,))
 
 
-def for_classes(model: ModelSpec, classes: int) -> Jury:
-    """The jury that learns so many classes."""
-    if isinstance(model, str) and classes > _TREE_ABOVE.get(model, classes):
-        return replace(PRESETS[model], members=(_FAST_TREE if model == "fast" and classes > FLAT else LabelTree(),))
-    return as_jury(model)
+def juries_for(model: ModelSpec, class_sizes: np.ndarray, multilabel: bool) -> list[Jury]:
+    """Those worth trying. A label tree wins on a long tail, but may lose on some hundred classes of many rows each."""
+    classes = len(class_sizes)
+    if not isinstance(model, str) or classes <= _TREE_ABOVE.get(model, classes):
+        return [as_jury(model)]
+    tree = replace(PRESETS[model], members=(_FAST_TREE if model == "fast" and classes > FLAT else LabelTree(),))
+    in_doubt = model != "fast" and not multilabel and classes <= FLAT and np.median(class_sizes) >= _MANY_ROWS
+    return [tree, PRESETS[model]] if in_doubt else [tree]
 
 
 def for_rows(jury: Jury, rows: int) -> Jury:

@@ -1,5 +1,6 @@
-"""From a `Dataset` to a `Model`. `fit` is one whole training run."""
+"""From a `Dataset` to a `Model`. `_fit` is one whole training run."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -21,8 +22,8 @@ from textjury.runtime.devices import check_device
 from textjury.runtime.errors import InputError
 from textjury.runtime.tasks import Progress
 from textjury.runtime.threads import joblib_is_local, thread_count
-from textjury.spec.jury import ModelSpec
-from textjury.spec.presets import as_jury, for_classes, for_rows, teachers_of
+from textjury.spec.jury import Jury, ModelSpec
+from textjury.spec.presets import as_jury, for_rows, juries_for, teachers_of
 from textjury.text.corpus import Corpus
 from textjury.text.preprocessing import Preprocessing
 from textjury.training.budget import fit_within, parse_size
@@ -34,6 +35,8 @@ from textjury.training.members import JuryMember, fit_members, members_of, with_
 from textjury.training.scores import solo_score
 from textjury.training.summary import scored, summarize
 from textjury.training.teaching import helped, pupils_among, teach
+
+log = logging.getLogger("textjury")
 
 
 def train(
@@ -58,12 +61,25 @@ def train(
     if isinstance(class_weight, Mapping):  # as pairs, since the keys of JSON can only be strings
         class_weight = tuple((c, float(class_weight[c])) for c in dataset.labels.classes if c in class_weight)
     with crew(n_jobs):
-        return fit(dataset, Settings(model, int(seed), class_weight, parse_size(max_size)), n_jobs, device, progress)
+        trained = fit(dataset, Settings(model, int(seed), class_weight, parse_size(max_size)), n_jobs, device, progress)
+    score, baseline = trained.summary.score, trained.summary.baseline
+    if class_weight is None and score is not None and score <= (baseline or 0):
+        log.warning("On held-out rows, this model does no better than always giving the commonest class.")
+    return trained
 
 
 def fit(everything: Dataset, settings: Settings, n_jobs: int | None, device: str, progress: Progress | None) -> Model:
+    """Where the data leaves it open which jury suits a preset, validation decides."""
     labels = everything.labels
-    jury = for_classes(settings.model, len(labels.classes))
+    juries = juries_for(settings.model, everything.known_truth.sum(axis=0), labels.multilabel)
+    models = (_fit(everything, jury, settings, n_jobs, device, progress) for jury in juries)
+    return max(models, key=lambda model: model.summary.score or 0)
+
+
+def _fit(
+    everything: Dataset, jury: Jury, settings: Settings, n_jobs: int | None, device: str, progress: Progress | None
+) -> Model:
+    labels = everything.labels
 
     # Tokenize the rows that are trained on, and give each member its task.
     dataset = everything.take(everything.rows(Role.CROSS_VALIDATED, Role.TRAINING))
