@@ -1,6 +1,6 @@
 """Every feature through Python, the command line and HTTP, on a small input and a large one, as Markdown tables.
 
-    python benchmarks/features.py [predict] [formats] [tools] [loading] [methods]
+    python benchmarks/features.py [predict] [formats] [shards] [tools] [labelling] [loading] [methods]
 
 Times are seconds. Growth is the library's time on the large input over its time on a tenth of it. A front end's ratio
 is its time on the large input, less its start-up, over the library's. Start-up is what it adds on the small input.
@@ -18,6 +18,7 @@ from front_ends import command, heading, posts, race, report
 from made_up import made_up
 from run import timed
 from serve import serving
+from xopen import xopen
 
 import textjury
 from textjury.methods.catalog import METHODS
@@ -68,7 +69,8 @@ def written(rows, ending="parquet"):
 @cache
 def trained(classes=10, script="latin"):
     path = FOLDER / f"{classes}-{script}.jury"
-    textjury.TextClassifier().fit(*table(20_000, classes, script)).save(path)
+    rows = table(20_000, classes, script).with_columns(pl.col("text") + ".")  # so that no test row is one of them
+    textjury.TextClassifier().fit(*rows).save(path)
     return textjury.load(path), path
 
 
@@ -86,7 +88,10 @@ def on_file(*words, ending="parquet"):
 
 
 def predicting(name, inputs, function, path, **options):
-    flags = [f"--{option.replace('_', '-')}={value}" for option, value in options.items()]
+    spelled = {
+        name: "{}={}".format(*next(iter(v.items()))) if isinstance(v, dict) else v for name, v in options.items()
+    }
+    flags = [f"--{option.replace('_', '-')}={value}" for option, value in spelled.items()]
     with serving(path, None) as (_, connection):
 
         def over_http(rows):
@@ -103,13 +108,17 @@ def predict():
         ("a million tweets", 1_000_000, ()),
         ("a million in Cyrillic", 1_000_000, (10, "cyrillic")),
         ("a million in Chinese", 1_000_000, (10, "chinese")),
-        ("200,000 of 300 classes", 200_000, (300,)),
+        ("200,000 of 2,000 classes", 200_000, (2_000,)),
     ]:
         classifier, path = trained(*kind)
-        predicting(name, tables(rows, *kind), classifier.predict_proba, path)
+        predicting(name, tables(rows, *kind), classifier.predict, path)
     classifier, path = trained()
     predicting("a million, abstaining", tables(1_000_000), classifier.predict_or_abstain, path, precision=0.95)
     predicting("a million, top 3", tables(1_000_000), classifier.predict_top, path, top_k=3)
+    recall = {"class_0": 0.9}
+    predicting(
+        "a million, for a recall", tables(1_000_000), partial(classifier.predict, recall=recall), path, recall=recall
+    )
     inputs = [pl.DataFrame({"text": [text]}) for text in single_texts(9_900_000)]
     predicting("one text of 10 MB", inputs, classifier.predict_proba, path)
 
@@ -130,6 +139,33 @@ def formats():
     report("xlsx, against Polars", inputs, lambda rows: partial(through_polars, written(rows, "xlsx")), by_command)
 
 
+def shards():
+    heading("predict a million tweets in eight shards", "command")
+    classifier, path = trained()
+
+    def by_command(ending, flags, rows):
+        folder = Path(tempfile.mkdtemp(dir=FOLDER))
+        for number, part in enumerate(rows.iter_slices(rows.height // 8)):
+            with xopen(folder / f"{number}.{ending}", "wb") as file:
+                file.write(part.write_ndjson().encode())
+        return lambda: command("predict", path, folder, "-o", f"{tempfile.mkdtemp(dir=FOLDER)}/", *flags)()
+
+    for ending, *flags in [("jsonl",), ("jsonl", "--scores"), ("jsonl.zst",), ("jsonl.zst", "--keep=class_0")]:
+        inputs, name = tables(1_000_000), " ".join([ending, *flags])
+        report(name, inputs, on_texts(classifier.predict_proba), partial(by_command, ending, flags))
+
+
+def labelling():
+    heading("with 300 labels", "command")
+    few, output = table(100_300).tail(300), FOLDER / "out"
+    labelled, pool = written(few), [rows.select("text") for rows in tables(100_000)]
+    fit = textjury.TextClassifier().fit
+    by_command = on_file("train", labelled, "--unlabelled", ..., "-o", output)
+    report("train, 100,000 unlabelled", pool, on_texts(lambda texts: fit(*few, unlabelled=texts)), by_command)
+    by_command = on_file("pick", labelled, ..., "--output-format=csv")
+    report("pick from 100,000", pool, on_texts(lambda texts: textjury.pick(texts, 100, *few)), by_command)
+
+
 def tools():
     heading("tool", "command")
     (classifier, path), output, words = trained(), FOLDER / "out", FOLDER / "words"
@@ -140,6 +176,8 @@ def tools():
         ("train within 2 MB", 100_000, textjury.TextClassifier(max_size="2MB").fit, ["train", ..., *sized]),
         ("evaluate", 1_000_000, classifier.score, ["evaluate", path, ...]),
         ("report", 1_000_000, partial(textjury.report, classifier), ["evaluate", path, ..., "--report", output]),
+        ("calibrate", 300_000, textjury.load(path).calibrate, ["calibrate", path, ..., "-o", output]),
+        ("compare saved", 300_000, partial(textjury.compare, models=[path, path]), ["compare", path, path, ...]),
         ("audit", 100_000, textjury.audit, ["audit", ..., "-o", FOLDER / "audit.csv"]),
         ("compare", 50_000, partial(textjury.compare, models=["fast"]), ["compare", ..., "-m", "fast"]),
         ("vocab", 1_000_000, lambda texts, _: learn_corpus(texts, n_jobs=-1), ["vocab", ..., "-o", words]),
@@ -175,7 +213,7 @@ def tools():
 
 def loading():
     print("\n| classes | file, MB | `load` | `info` | `serve`, to its first answer |\n|" + " --- |" * 5)
-    for classes in (10, 300):
+    for classes in (10, 2_000):
         path = trained(classes)[1]
         times = race([partial(textjury.load, path), command("info", path)])
         start = time.perf_counter()
@@ -189,9 +227,9 @@ def methods():
     models = {}
     heading("train", "command")
     for name in [*METHODS, "cnn-committee"]:
-        slow = name not in METHODS or METHODS[name].slow
-        settings = ["model=intfloat/e5-small-v2"] if name == "encoder" else ["epochs=2"] * slow
-        rows = 1_000 if name == "encoder" else 10_000 if slow else 100_000
+        slow = name not in METHODS or METHODS[name].slow_to_fit
+        settings = ["model=intfloat/e5-small-v2"] if "encoder" in name else ["epochs=2"] * slow
+        rows = 1_000 if "encoder" in name else 10_000 if slow else 100_000
         classifier, path = textjury.TextClassifier(parse_model(name, settings)), FOLDER / f"{name}.jury"
         by_command = on_file("train", ..., "-o", path, "-m", name, *(f"--set={setting}" for setting in settings))
         classifier.fit(*table(50))  # loads libraries and kernels
@@ -199,13 +237,13 @@ def methods():
         models[name] = classifier, path
     heading("predict", "command", "HTTP")
     for name, (classifier, path) in models.items():
-        sample = table(200_000)["text"].head(200 if name == "encoder" else 5_000)
+        sample = table(200_000)["text"].head(200 if "encoder" in name else 5_000)
         rows = int(float(f"{1.5 * len(sample) / timed(classifier.predict, sample)[0]:.1g}"))  # a second or two of work
         inputs = tables(min(rows, 1_000_000), small=2)
         predicting(f"`{name}`, {inputs[-1].height:,} rows", inputs, classifier.predict_proba, path)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (predict, formats, tools, loading, methods)}
+    parts = {part.__name__: part for part in (predict, formats, shards, tools, labelling, loading, methods)}
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -39,9 +39,9 @@ def posts(port, path, requests):
 
 
 def race(calls):
-    """Each call's best time. They take turns, so that a slow minute hits all alike: five rounds, or up to 20 s."""
+    """Each call's best time. They take turns, so that a slow minute hits all alike: three rounds, or up to 8 s."""
     rounds = []
-    while len(rounds) < 5 and np.sum(rounds) < 20:
+    while len(rounds) < 3 and np.sum(rounds) < 8:
         rounds.append([timed(call)[0] for call in calls])
     return np.min(rounds, axis=0)
 
