@@ -99,7 +99,9 @@ def test_counts_match_a_plain_count(topics, characters):
         keys = char_ngrams(text.spellings(text.tokens), 2, 3) if characters else word_ngrams(text, 2, 3)
         expected.update(set(keys[0].tolist()))
     keys, texts_with, _ = counting.commonest_ngrams(learned, characters, 2, 3, 10**6, lambda: None)
-    assert dict(zip(keys.tolist(), texts_with.tolist(), strict=True)) == expected
+    assert sorted(keys) == sorted(expected)
+    errors = np.abs(texts_with / [expected[key] for key in keys.tolist()] - 1)
+    assert errors.mean() <= (0.05 if characters else 0)
     assert (np.diff(texts_with) <= 0).all()
 
 

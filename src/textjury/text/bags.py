@@ -39,9 +39,9 @@ class Bags(NamedTuple):
         """The matrix product: each feature gives way to its row of `contents`, whose features are below `width`."""
         return Bags(*_expand(*self, *contents, width))
 
-    def scale(self, by_row: np.ndarray, by_feature: np.ndarray) -> float:
-        """Multiply the values in place, and return the sum of their squares."""
-        return _scale(*self, by_row, by_feature)
+    def scale(self, by_row: np.ndarray, by_feature: np.ndarray) -> None:
+        """Multiply the values in place."""
+        _scale(*self, by_row, by_feature)
 
     def renumbered(self, numbers: np.ndarray) -> "Bags":
         """Feature `f` becomes `numbers[f]`, or goes if that is negative. This reuses the arrays."""
@@ -150,10 +150,7 @@ def tally(numbers: np.ndarray, counts: np.ndarray) -> None:
 @kernel
 def _scale(
     offsets: np.ndarray, features: np.ndarray, values: np.ndarray, by_row: np.ndarray, by_feature: np.ndarray
-) -> float:
-    squares = 0.0
+) -> None:
     for row in range(len(offsets) - 1):
         for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
             values[at] *= by_row[row] * by_feature[np.uint32(features[at])]
-            squares += values[at] * values[at]
-    return squares

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from textjury.runtime.crew import together
 from textjury.runtime.jit import helper, kernel
 from textjury.text.corpus import Corpus
 from textjury.text.key_table import KeyTable, number_distinct, scramble
@@ -29,8 +30,7 @@ def similar_groups(corpus: Corpus) -> np.ndarray:
 
     Links join groups strongest first, up to a limit on their size, so a footer that all texts have cannot chain them.
     """
-    groups = duplicate_groups(corpus)
-    later, earlier, shares = _borrowings(corpus)
+    (later, earlier, shares), groups = together(lambda: _borrowings(corpus), lambda: duplicate_groups(corpus))
     largest = max(int(_LARGEST_GROUP * len(corpus)), min(len(corpus) // 10, 20))
 
     def joined(least_share: float) -> np.ndarray:

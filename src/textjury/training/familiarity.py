@@ -18,6 +18,7 @@ from textjury.model.familiarity import (
 from textjury.model.model import Model
 from textjury.model.predictions import Predictions
 from textjury.runtime.arrays import Arrays
+from textjury.runtime.crew import side_by_side
 from textjury.text.corpus import Corpus
 from textjury.text.spellings import Spellings
 
@@ -48,13 +49,13 @@ def fit_familiarity(
         count_pairs(corpus.tokens, corpus.offsets, rows, known, counts, seen)
         return counts, trigram_set(words.data, words.bounds, np.flatnonzero(seen), trigram_bytes)
 
-    counts, trigrams = met_in(trained)
+    others = [np.setdiff1d(trained, rows, assume_unique=True) for rows in held_out]
+    (counts, trigrams), *met_without = side_by_side(met_in, [trained, *others])
     # Where the pairs would crowd the set, it keeps the common ones.
     rare = next(times for times in range(256) if np.count_nonzero(counts > times) <= FULLEST * len(counts))
     measures, word_counts = [np.empty((3, 0), np.float32)], corpus.word_counts()
-    for rows in held_out:
-        part, (own_counts, own_trigrams) = corpus.take(rows), met_in(np.setdiff1d(trained, rows, assume_unique=True))
-        sets = np.packbits(own_counts > rare, bitorder="little"), own_trigrams
+    for rows, (own_counts, own_trigrams) in zip(held_out, met_without, strict=True):
+        part, sets = corpus.take(rows), (np.packbits(own_counts > rare, bitorder="little"), own_trigrams)
         # A word that no other row has is unknown, as it would be to a model trained without these.
         stays_known = (word_counts > part.word_counts()) & (np.arange(len(words)) < known)
         tokens = np.where(stays_known[part.tokens], part.tokens, known + part.tokens)

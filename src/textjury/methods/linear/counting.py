@@ -1,13 +1,12 @@
 """Finding the n-grams that the most texts have, in bounded memory however many new ones keep coming."""
 
 from collections.abc import Callable
-from functools import reduce
-from itertools import pairwise
 
 import numpy as np
 
 from textjury.runtime.crew import side_by_side
 from textjury.runtime.jit import kernel
+from textjury.text.bags import Tallies
 from textjury.text.corpus import Corpus
 from textjury.text.key_table import KeyTable
 from textjury.text.ngrams import char_ngrams, word_ngrams, words_to_spell
@@ -58,18 +57,15 @@ def _count_words(corpus: Corpus, shortest: int, longest: int, check: Callable[[]
 
 
 def _count_characters(corpus: Corpus, shortest: int, longest: int, check: Callable[[], None]) -> tuple[np.ndarray, ...]:
+    """From the texts that have each word, as if words met by chance. Going through every text would add little."""
     keys, starts = char_ngrams(words_to_spell(corpus), shortest, longest)
     table = KeyTable(keys[:0])
     numbers = np.concatenate([table.add(run) for run in np.array_split(keys, len(keys) // 2**20 + 1)])
-
-    def count_part(edges: tuple[int, int]) -> np.ndarray:
-        check()
-        offsets = corpus.offsets[edges[0] : edges[1] + 1]
-        return _texts_with(corpus.tokens, offsets, starts, numbers, len(table))
-
-    pieces = min(len(corpus.tokens) // (4 * _PART_TOKENS) + 1, _MOST_PIECES)
-    edges = list(pairwise(len(corpus) * n // pieces for n in range(pieces + 1)))
-    return table.keys, reduce(np.add, side_by_side(count_part, edges))
+    check()
+    of_words, texts = Tallies().bags(numbers, starts, len(table)), len(corpus) + 0.1
+    without_word = np.log1p(_texts_with_words(corpus.tokens, corpus.offsets, corpus.distinct_words) / -texts)
+    without = np.bincount(of_words.features, np.repeat(without_word, np.diff(of_words.offsets)), len(table))
+    return table.keys, np.rint(-texts * np.expm1(without)).astype(np.int32)
 
 
 @kernel
@@ -96,15 +92,10 @@ def _merge(pairs: np.ndarray, summing: bool) -> np.ndarray:
 
 
 @kernel
-def _texts_with(
-    tokens: np.ndarray, offsets: np.ndarray, starts: np.ndarray, numbers: np.ndarray, width: int
-) -> np.ndarray:
-    """How many texts have each number, where word `w` has `numbers[starts[w]:starts[w + 1]]`."""
-    counts, last_text = np.zeros(width, np.int32), np.zeros(width, np.int32)
+def _texts_with_words(tokens: np.ndarray, offsets: np.ndarray, words: int) -> np.ndarray:
+    counts, last_text = np.zeros(words, np.int32), np.zeros(words, np.int32)
     for text in range(1, len(offsets)):
         for token in tokens[offsets[text - 1] : offsets[text]]:
-            for at in range(np.uint64(starts[token]), np.uint64(starts[token + 1])):
-                number = np.uint32(numbers[at])
-                counts[number] += last_text[number] != text
-                last_text[number] = text
+            counts[np.uint32(token)] += last_text[np.uint32(token)] != text
+            last_text[np.uint32(token)] = text
     return counts

@@ -74,10 +74,11 @@ class Matrix:
         if idf_power is not None:
             idf = ((1 + np.log((1 + counted) / (1 + self.texts_with))) ** idf_power).astype(np.float32)
             sample = corpus.sample(_SAMPLE_TOKENS)
-            squares = self._bags_of(sample).scale(length_factors(sample.offsets), idf)
+            (bags := self._bags_of(sample)).scale(length_factors(sample.offsets), idf)
+            squares = np.square(bags.values).sum(dtype=np.float64)
             # The idf, and a constant that makes rows of unit length on average.
             self.factors, self._weighted = idf * np.float32(np.sqrt(len(sample) / squares) if squares else 1), True
-        self._size = int(self.texts_with.sum() * 1.02 * len(corpus) / counted)
+        self._size = int(self.texts_with.sum() * 1.05 * len(corpus) / counted)
         self.is_held = memory.has_room(8 * self._size)
         if self.is_held:
             self.bags  # noqa: B018 (made once, before any threads ask)
