@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from textjury import SVM, Jury, TextClassifier
-from textjury.training import pool, teaching
+from textjury.training import guessing, pool
 from textjury.training.dataset import Dataset
 
 QUICK = Jury((SVM(),), folds=5)
@@ -52,7 +52,7 @@ def test_held_out_labels_never_reach_the_guesses(rows):
     dataset, fold = Dataset.of(*labelled), np.arange(20)
     changed = replace(dataset, truth=dataset.truth[np.r_[np.roll(fold, 1), 20:60]])
     (trial, final), (other_trial, other_final) = (
-        teaching.guess_labels(own, unlabelled, [fold], [], 0, 1, "cpu", lambda *_: None) for own in (dataset, changed)
+        guessing.guess_labels(own, unlabelled, [fold], [], 0, 1, "cpu", lambda *_: None) for own in (dataset, changed)
     )
     assert trial.texts == other_trial.texts
     assert (trial.truth != other_trial.truth).nnz == 0
