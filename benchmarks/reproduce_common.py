@@ -43,7 +43,7 @@ def measure(experiment, training, test, options):
 
     texts, truth = test[0], np.array([model.classes.index(label) for label in test[1]])
     scores = np.hstack([list(dict(model.scores(model.encode(texts[part]))).values()) for part in batches(texts, 2**22)])
-    votes = [np.tensordot(model.weights, scores, 1), *scores]
+    votes = [np.tensordot(model.vote.weights, scores, 1), *scores]
     whole, *members = [
         100 * np.mean((vote.argmax(1) if vote.shape[1] > 1 else vote[:, 0] > 0) == truth) for vote in votes
     ]
