@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from textjury.text.encoding import encode
-from textjury.text.regions import region_vectors, region_words
+from textjury.text.regions import region_corpus, region_vectors
 from textjury.text.spellings import Spellings
 from textjury.text.vocabulary import Vocabulary
 
@@ -31,5 +31,5 @@ def test_a_stride_never_skips_the_end_of_a_text():
 
 @pytest.mark.parametrize(("kind", "expected"), [("seq", [[5, 4], [4, 3], [3, 5]]), ("bow", [[4, 5], [3, 4], [3, 5]])])
 def test_vectors_turn_back_into_words(kind, expected):
-    vectors, _ = region_vectors(encode(["you like"], VOCABULARY), kind, 2, 1, 1)
-    assert np.array_equal(region_words(vectors, kind, 2, 5), expected)
+    vectors, offsets = region_vectors(encode(["you like"], VOCABULARY), kind, 2, 1, 1)
+    assert np.array_equal(region_corpus(vectors, offsets, kind, 2, VOCABULARY).tokens, np.ravel(expected))
