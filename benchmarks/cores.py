@@ -1,6 +1,6 @@
 """An estimate of how `default` trains on more cores than this machine has.
 
-    python benchmarks/cores.py DATA_FOLDER [--sets imdb 20ng banking77] [--cores 16 64] [--bandwidth 80]
+    python benchmarks/cores.py DATA_FOLDER [--sets imdb 20ng] [--cores 16 64] [--bandwidth 80] [--set shards=4]
 
 One thread runs every piece of training, and records its CPU time and the pieces that it waits for. That record is then
 replayed on more cores, once with memory that keeps up, and once with every busy core drawing on a shared bandwidth as
@@ -16,11 +16,12 @@ from pathlib import Path
 
 import joblib
 import numpy as np
-from run import make_model, read_set, timed
+from run import read_set, timed
 
-from textjury import SeqCNN
+from textjury import SeqCNN, TextClassifier
 from textjury.methods.base import Task
 from textjury.runtime.crew import current
+from textjury.spec.overrides import parse_model
 from textjury.training.dataset import Dataset
 
 
@@ -95,9 +96,9 @@ def hungriest_draw(texts, y):
     return 2e-9 * weights / (time.thread_time() - start)
 
 
-def estimate(folder, all_cores, bandwidth):
+def estimate(folder, all_cores, bandwidth, settings):
     texts, y, _, _ = read_set(folder)
-    model, here = make_model("default", 0, -1, texts, y), joblib.cpu_count()
+    model, here = TextClassifier(parse_model("default", settings), n_jobs=-1), joblib.cpu_count()
     real = min(timed(model.fit, texts, y)[0] for _ in range(2))
     current.crew = Recorder(max(all_cores))
     root, _ = current.crew.record(lambda: model.fit(texts, y))
@@ -119,6 +120,7 @@ if __name__ == "__main__":
     parser.add_argument("--sets", nargs="+", default=["imdb", "20ng", "banking77"])
     parser.add_argument("--cores", nargs="+", type=int, default=[16, 64])
     parser.add_argument("--bandwidth", type=float, default=80, help="GB/s; two channels of DDR5 give about 80")
+    parser.add_argument("--set", action="append", default=[], help="as for `textjury train`")
     options = parser.parse_args()
     for name in options.sets:
-        estimate(options.data / name, options.cores, options.bandwidth)
+        estimate(options.data / name, options.cores, options.bandwidth, options.set)

@@ -19,8 +19,8 @@ from textjury.spec.jury import Jury, ModelSpec
 _DEFAULT_MEMBERS = (
     SVM(),
     SVM(analyzer="char", c=0.4, smoothing=1, max_bytes=3_000_000),
-    SeqCNN(filters=128, units=2, shards=4),
-    BowCNN(filters=128, shards=4),
+    SeqCNN(filters=128, units=2),
+    BowCNN(filters=128),
 )
 
 PRESETS: dict[str, Jury] = {

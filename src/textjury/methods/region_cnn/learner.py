@@ -28,6 +28,7 @@ log = logging.getLogger("textjury")
 
 _MOST_WEIGHT = 3.0  # a heavier row is visited more often instead, as one large step would overshoot
 _TOKENS_FOR_FRESH_REFIT = 500_000
+_TOKENS_FOR_SHARDS = 16_000_000  # with fewer, the copies cost more time on two cores than waiting does on many
 _ROUND = 2_000_000  # tokens between two poolings of the shards, each of which goes through the whole table
 
 
@@ -105,7 +106,7 @@ class RegionLearner(Learner):
     def descend(self, epochs: list[np.ndarray], learning_rate: float, watched: np.ndarray | None = None) -> None:
         """One pass over each epoch's rows. The error on the `watched` rows is logged after each."""
         task, lesson, lengths = self.task, self._lesson(), self.task.corpus.lengths
-        count = self.spec.shards if len(task.corpus.tokens) >= _ROUND and not self.ngrams else 1
+        count = 1 if self.ngrams else self.spec.shards or (4 if len(task.corpus.tokens) >= _TOKENS_FOR_SHARDS else 1)
         shards = Shards(self.weights, count) if count > 1 else None
         visits = np.ceil(task.targets.weights / _MOST_WEIGHT).astype(np.int64).clip(1)
         for epoch, rows in enumerate(epochs):

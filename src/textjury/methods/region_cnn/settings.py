@@ -24,7 +24,7 @@ class RegionSettings(Method, frozen=True, kw_only=True):
     rare_word_boost: Share | None = None  # a word learns at its count to minus this power, much as with Adagrad
     random_start: NonNegative | None = None  # the spread of the first weights' random part
     bayes_start: NonNegative | None = None  # the spread of their part that comes from naive Bayes
-    shards: Annotated[int, Meta(ge=1, le=8)] = 1  # copies that share a large corpus out, each on its own thread
+    shards: Annotated[int, Meta(ge=1, le=8)] | None = None  # copies that share the texts out, each on a thread
     monitor: bool = False  # log the validation error after each epoch
 
     @property
