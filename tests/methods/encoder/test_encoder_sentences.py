@@ -17,6 +17,11 @@ def test_it_learns_from_two_rows_a_class_and_is_saved(tiny_encoder, sentences, t
     assert np.array_equal(load(tmp_path / "m.jury").predict_proba(test[0]), fitted.predict_proba(test[0]))
 
 
+def test_it_learns_from_many_rows(tiny_encoder, sentences):
+    fitted = TextClassifier(Jury((SentenceEncoder(tiny_encoder()),), folds=1)).fit(*sentences(660))
+    assert fitted.score(*sentences(60, seed=1)) > 0.95
+
+
 def test_the_names_of_classes_help(tiny_encoder):
     names, model = (
         ["goal_match_team", "bread_soup_salt", "star_moon_orbit"],

@@ -46,7 +46,9 @@ def blank_head(features: Tensor, targets: Targets, rows: np.ndarray) -> Head:
     return Head(features.mean(0), variance.sqrt() + 1e-4, features.new_zeros(width, targets.outputs), odds)
 
 
-def fit_head(features: Tensor, targets: Targets, rows: np.ndarray, tick: Callable[[], None]) -> Head:
+def fit_head(
+    features: Tensor, targets: Targets, rows: np.ndarray, tick: Callable[[], None], penalty: float = _PENALTY
+) -> Head:
     """Logistic regression. `features` has one line for each of `rows`."""
     head, (count, width) = blank_head(features, targets, rows), features.shape
     weights, bias = head.weights.requires_grad_(), head.bias.requires_grad_()
@@ -55,7 +57,7 @@ def fit_head(features: Tensor, targets: Targets, rows: np.ndarray, tick: Callabl
 
     def objective() -> float:
         optimizer.zero_grad()
-        total = _descend(_PENALTY * width / 2 * weights.square().sum() / count)
+        total = _descend(penalty * width / 2 * weights.square().sum() / count)
         for part in (slice(start, start + size) for start in range(0, count, size)):
             total += _descend(total_loss(features[part] @ weights + bias, targets, rows[part]) / count)
             tick()

@@ -58,7 +58,7 @@ class Encoder(EncoderSettings, frozen=True, tag="encoder"):
 
 
 class SentenceEncoder(Encoder, frozen=True, tag="sentence-encoder"):
-    """Frozen sentence vectors under a linear discriminant, which also reads the classes' names. It needs few rows."""
+    """Frozen sentence vectors under a linear head, which also reads the classes' names. It needs few rows."""
 
     unit_length: ClassVar[bool] = True
     prior: ClassVar[float] = 2.0

@@ -1,14 +1,22 @@
-"""Training `SentenceEncoder`: a discriminant on frozen sentence vectors, with the classes' names as extra rows."""
+"""Training `SentenceEncoder`: a linear head on frozen sentence vectors, with the classes' names as extra rows."""
+
+from functools import partial
 
 import numpy as np
+import torch
 from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
 from textjury.methods.base import Learner, Task
 from textjury.methods.discriminant import fit_discriminant, names_tell, spoken, with_names
 from textjury.methods.encoder.backbone import Backbone
+from textjury.methods.encoder.head import fit_head
 from textjury.methods.encoder.settings import EncoderSettings
+from textjury.methods.pytorch.hardware import single_threaded
 from textjury.runtime.arrays import Arrays
+
+# With more than a few rows a class, a logistic regression tells similar classes apart better, and takes the lead.
+_ROWS_FOR_REGRESSION, _PENALTY, _DISCRIMINANT_SHARE = 500, 0.02, 0.5
 
 
 class SentenceLearner(Learner):
@@ -28,6 +36,12 @@ class SentenceLearner(Learner):
             if len(self._names) and names_tell(vectors[rows] @ vectors[self._names].T, targets.positives[rows]):
                 rows, targets = np.append(rows, self._names), with_names(targets)
             self._weights, self._bias = fit_discriminant(vectors[rows], targets, rows)
+            if len(rows) >= _ROWS_FOR_REGRESSION:
+                with single_threaded(), torch.inference_mode(False), torch.enable_grad():
+                    tick = partial(self._task.report, 0.0, "fitting")
+                    weights, bias = fit_head(torch.from_numpy(vectors[rows]), targets, rows, tick, _PENALTY).folded()
+                self._weights = weights.numpy() + _DISCRIMINANT_SHARE * self._weights
+                self._bias = bias.numpy() + _DISCRIMINANT_SHARE * self._bias
             return vectors[held_out] @ self._weights + self._bias
 
     def refit(self, rows: np.ndarray) -> None:
