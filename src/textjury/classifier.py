@@ -24,7 +24,8 @@ from textjury.runtime.errors import InputError
 from textjury.runtime.spec import Spec
 from textjury.spec.jury import ModelSpec
 from textjury.training.dataset import Dataset
-from textjury.training.train import calibrate, train
+from textjury.training.recalibration import calibrate
+from textjury.training.train import train
 
 _MOST_PROBABILITIES = 2**29  # 4 GiB of them
 

@@ -33,6 +33,7 @@ MODELS = {
     "parallel-cnn": tj.ParallelCNN([tj.Branch(region=2, filters=8), tj.Branch("bow", filters=8)], True, **FEW),
     "multinomial-nb": tj.MultinomialNB(max_features=100),
     "bernoulli-nb": tj.BernoulliNB(max_features=100),
+    "label-tree": tj.LabelTree(features=8),
     "knn": tj.KNN(max_features=100),
     "lstm": tj.LSTM(units=4, epochs=8, **FEW),
     "lstm-last": tj.LSTMLast(units=4, **EMBEDDED),
@@ -46,6 +47,7 @@ MODELS = {
         preprocessing=replace(tj.Preprocessing.paper(), rare_characters=1),
     ),
     "encoder": tj.Encoder("./encoder", tuned_layers=1, precision="float32"),
+    "sentence-encoder": tj.SentenceEncoder("./encoder", precision="float32"),
     "jury-of-two-classes": tj.Jury([WORDS, CHARACTERS, tj.SeqCNN(filters=8, **FEW)]),
     "jury-of-several-labels": tj.Jury([WORDS, tj.BowCNN(filters=8, **FEW)]),
 }
@@ -59,10 +61,10 @@ OTHER_LABELS = {
 
 def record(name):
     model = tj.TextClassifier(MODELS[name]).fit(TEXTS, OTHER_LABELS.get(name, LABELS)).model_
-    if name == "encoder":  # training records an absolute path
-        (seat,) = model.metadata.members
+    if "encoder" in name:  # training records an absolute path
+        (saved,) = model.metadata.members
         model = Model(
-            replace(model.metadata, members=(replace(seat, method=replace(seat.method, model="./encoder")),)),
+            replace(model.metadata, members=(replace(saved, method=replace(saved.method, model="./encoder")),)),
             model.arrays,
         )
     storage.save(model, f"{name}.jury")

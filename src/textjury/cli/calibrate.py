@@ -25,12 +25,12 @@ def calibrate(
     """Correct a model's confidence and thresholds from fresh labelled rows."""
     check_output(output, *data)
     from textjury.model import storage
-    from textjury.training import train
+    from textjury.training import recalibration
     from textjury.training.dataset import Dataset
 
     jury = storage.load(model, device=device)
     rows = reading.read(data, remembered=jury.columns)
-    jury = train.calibrate(jury, Dataset.for_validation(rows.texts, rows.labels, jury.labels), jobs)
+    jury = recalibration.calibrate(jury, Dataset.for_validation(rows.texts, rows.labels, jury.labels), jobs)
     storage.save(jury, output)
     show_summary(jury.summary)
     show()

@@ -20,7 +20,7 @@ from textjury.runtime.errors import InputError
 from textjury.runtime.tasks import Progress
 from textjury.spec.jury import ModelSpec
 from textjury.spec.presets import PRESETS, as_jury
-from textjury.training.dataset import Dataset, Role, _numbered
+from textjury.training.dataset import Dataset, Role, numbered
 from textjury.training.members import members_of
 from textjury.training.scores import ClassScores
 
@@ -72,7 +72,7 @@ def compare(
         texts = as_texts(texts)
         fitted = [one if isinstance(one, TextClassifier) else load(one, device=device) for one in given]
         old, new = (Evaluation.of(one._fitted, texts, labels, n_jobs) for one in fitted)
-        return Comparison.of(old, new, _numbered(groups, "groups", len(texts)))
+        return Comparison.of(old, new, numbered(groups, "groups", len(texts)))
     named: Mapping[str, Any] = models if isinstance(models, Mapping) else {str(model): model for model in models}
     for model in named.values():
         members_of(as_jury(model))  # a mistyped name fails now, not after the models before it

@@ -1,4 +1,4 @@
-"""Every method that can be named, saved and seated on a jury. A new one needs only its import here."""
+"""Every method that can be named, saved and put on a jury. A new one needs only its import here."""
 
 import operator
 from functools import reduce

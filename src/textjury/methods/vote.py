@@ -28,7 +28,7 @@ def fit_vote(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weights [members] and bias [outputs], from `scores[members, rows, outputs]` of held-out rows.
 
-    `shares` is the prior. An `equal` vote is the plain product: it learns one common power, which changes no verdict.
+    `shares` is the prior. An `equal` vote is the plain product: it learns one common power, which changes no answer.
     Unless it is `biased`, no output gets a bias of its own.
     """
     members, _, outputs = scores.shape

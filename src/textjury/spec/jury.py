@@ -13,7 +13,7 @@ from textjury.text.preprocessing import Preprocessing
 class Jury(Spec, frozen=True, tag_field="method", tag="jury"):
     """Members that are trained separately and vote by multiplying their probabilities.
 
-    A member is a method, another jury, or the name of either. The members of an inner jury take seats in the
+    A member is a method, another jury, or the name of either. The members of an inner jury join the
     outer one, and keep their own `bagging` and `preprocessing`.
     """
 

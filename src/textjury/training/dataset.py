@@ -66,7 +66,7 @@ class Dataset:
             if (picked := np.asarray(picked)).shape != roles.shape or picked.dtype != bool:
                 raise InputError(f"picked must hold True or False for each of the {len(texts):,} texts")
             roles[picked] = Role.TRAINING
-        groups, times = _numbered(groups, "groups", len(texts)), _numbered(times, "times", len(texts))
+        groups, times = numbered(groups, "groups", len(texts)), numbered(times, "times", len(texts))
         dataset = cls(texts, label_set, truth, roles, weights, groups, times, isinstance(class_weight, str))
         if validation is not None:
             if not isinstance(validation, tuple | list) or len(validation) != 2:
@@ -146,7 +146,7 @@ class Dataset:
         return Targets(truth[:, -1:] if labels.outputs == 1 else truth, softmax, weights)
 
 
-def _numbered(values: Any, name: str, rows: int) -> np.ndarray | None:
+def numbered(values: Any, name: str, rows: int) -> np.ndarray | None:
     """Equal values get one number, and the numbers keep their order."""
     if values is None:
         return None

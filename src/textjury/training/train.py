@@ -10,7 +10,7 @@ import numpy as np
 
 from textjury.methods.base import Task
 from textjury.model.familiarity import from_vocabulary
-from textjury.model.fingerprints import fingerprints, share_trained_on
+from textjury.model.fingerprints import fingerprints
 from textjury.model.inputs import check_seed
 from textjury.model.metadata import Metadata, SavedMember, Settings
 from textjury.model.model import Model
@@ -19,7 +19,6 @@ from textjury.model.predictions import Predictions
 from textjury.runtime.arrays import Arrays, nest, size_of
 from textjury.runtime.crew import crew
 from textjury.runtime.devices import check_device
-from textjury.runtime.errors import InputError
 from textjury.runtime.tasks import Progress
 from textjury.runtime.threads import joblib_is_local, thread_count
 from textjury.spec.jury import Jury, ModelSpec
@@ -27,12 +26,12 @@ from textjury.spec.presets import as_jury, for_rows, juries_for, teachers_of
 from textjury.text.corpus import Corpus
 from textjury.text.preprocessing import Preprocessing
 from textjury.training.budget import fit_within, parse_size
-from textjury.training.calibration import recalibrate, weigh_members
+from textjury.training.calibration import weigh_members
 from textjury.training.dataset import Dataset, Role
-from textjury.training.familiarity import fit_familiarity, refit_familiarity
+from textjury.training.familiarity import fit_familiarity
 from textjury.training.folds import Folds, choose_folds
 from textjury.training.members import JuryMember, fit_members, members_of, with_task
-from textjury.training.scores import solo_score
+from textjury.training.recalibration import calibrate
 from textjury.training.summary import scored, summarize
 from textjury.training.teaching import helped, pupils_among, teach
 
@@ -129,31 +128,6 @@ def _fit(
 
     own_rows = everything.rows(Role.VALIDATION)
     return calibrate(model, everything.take(own_rows), n_jobs) if len(own_rows) else model
-
-
-def calibrate(model: Model, fresh: Dataset, n_jobs: int | None) -> Model:
-    """The same members, with confidence, thresholds and score from rows that they were not trained on."""
-    if (share := share_trained_on(model.arrays, fresh.texts)) > 0.5:
-        raise InputError(
-            f"about {share:.0%} of the rows to validate on were trained on: give rows that the model has not seen"
-        )
-    fresh = replace(fresh, balanced=model.metadata.settings.class_weight == "balanced")
-    batches = model.map_batches(lambda corpus: [own for _, own in model.scores(corpus)], fresh.texts, n_jobs)
-    scores = [np.concatenate(parts) for parts in zip(*batches, strict=True)]
-    calibration, solo = (
-        recalibrate(model.vote, scores, fresh),
-        (solo_score(own, fresh.truth, model.labels) for own in scores),
-    )
-    members = tuple(msgspec.structs.replace(m, score=next(solo) if m.weight else None) for m in model.summary.members)
-    summary = scored(
-        msgspec.structs.replace(model.summary, members=members),
-        calibration.predictions,
-        fresh,
-        "rows that were not trained on",
-    )
-    familiarity = nest("familiarity", refit_familiarity(model, fresh.texts, calibration.predictions, n_jobs))
-    arrays = model.arrays | calibration.arrays | familiarity
-    return Model(msgspec.structs.replace(model.metadata, summary=summary), arrays, model.device)
 
 
 def _familiarity(dataset: Dataset, folds: Folds, predictions: Predictions, arrays: Arrays) -> Arrays:
