@@ -4,8 +4,8 @@
 
 One thread runs every piece of training, and records its CPU time and the pieces that it waits for. That record is then
 replayed on more cores, once with memory that keeps up, and once with every busy core drawing on a shared bandwidth as
-hard as the seq-CNN would if no cache held any of its table. Python's own lock is left out, so the replay on this
-machine's cores is printed beside a real run.
+hard as the seq-CNN does if its caches hold just 1 MB of its table. Python's own lock is left out, so the replay on
+this machine's cores is printed beside a real run.
 """
 
 import argparse
@@ -85,15 +85,15 @@ def replay(root, cores, fed=np.inf):
     return now
 
 
-def hungriest_draw(texts, y):
-    """GB/s at which one thread reads the rows of a seq-CNN's table."""
+def memory_draw(texts, y):
+    """GB/s at which one thread reads those rows of a seq-CNN's table that are not among the commonest megabyte."""
     dataset, rows = Dataset.of(texts, y).tokenized(True, 1), np.arange(len(texts))
     method = SeqCNN(filters=128, epochs=2, word_dropout=0)
-    learner = method.learner(Task(dataset.corpus, dataset.targets()))
+    learner, row_bytes = method.learner(Task(dataset.corpus, dataset.targets())), 2 * method.region * method.filters
+    misses = dataset.corpus.word_counts()[2**20 // row_bytes : method.max_words].sum() * method.epochs
     start = time.thread_time()
     learner.fit(rows, rows[:0])
-    weights = len(dataset.corpus.tokens) * method.epochs * method.region * method.filters
-    return 2e-9 * weights / (time.thread_time() - start)
+    return 1e-9 * misses * row_bytes / (time.thread_time() - start)
 
 
 def estimate(folder, all_cores, bandwidth, settings):
@@ -103,11 +103,11 @@ def estimate(folder, all_cores, bandwidth, settings):
     current.crew = Recorder(max(all_cores))
     root, _ = current.crew.record(lambda: model.fit(texts, y))
     current.crew = None
-    alone, draw = replay(root, 1), hungriest_draw(texts, y)
+    alone, draw = replay(root, 1), memory_draw(texts, y)
     print(f"{folder.name}: {alone:.2f} CPU s in {root.count():,} pieces, of which {sum(root.seconds):.2f} s run alone.")
     print(f"  {here} cores: {replay(root, here):.2f} s replayed, {real:.2f} s measured")
     for cores in all_cores:
-        free, starved = replay(root, cores), replay(root, cores, bandwidth / draw)
+        free, starved = replay(root, cores), replay(root, cores, bandwidth / max(draw, 1e-3))
         print(
             f"  {cores} cores: {free:.2f} s ({alone / free:.1f}x), or {starved:.2f} s ({alone / starved:.1f}x) "
             f"if each draws {draw:.1f} of {bandwidth:.0f} GB/s"

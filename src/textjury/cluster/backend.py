@@ -10,7 +10,7 @@ from ray import cloudpickle
 
 from textjury.cluster.connection import RETRIES, plain_errors, worker_options
 
-_TASKS_AT_ONCE = 32  # more than a jury has members; Ray queues those that it has no CPU for
+_TASKS_AT_ONCE = 32  # for each caller; Ray queues those that it has no CPU for
 
 
 class RayBackend(ThreadingBackend):
