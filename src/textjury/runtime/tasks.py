@@ -52,11 +52,17 @@ def run_tasks(
 def lead_tasks(
     tasks: Sequence[Callable[[int, Progress], Result]], n_jobs: int | None, progress: Progress | None
 ) -> list[Result]:
-    """Like `run_tasks`, for tasks that stay on this machine and `spread` their heavy pieces."""
+    """Like `run_tasks`, for tasks that stay on this machine and `spread` their heavy pieces.
+
+    A back end that starts workers for each caller cannot serve several at once, and gets whole tasks.
+    """
+    backend = joblib.parallel.get_active_backend(prefer="threads")[0]  # only this thread can see the caller's choice
+    if not joblib_is_local() and not isinstance(backend, joblib.parallel.ThreadingBackend):
+        return run_tasks(tasks, n_jobs, progress, in_turn=False)
     with crew(n_jobs):
         assert current.crew
-        if not joblib_is_local():  # only this thread can see which back end the caller chose
-            current.crew.cluster = partial(_on_cluster, joblib.parallel.get_active_backend()[0], n_jobs)
+        if not joblib_is_local():
+            current.crew.cluster = partial(_on_cluster, backend, n_jobs)
         return together(*(partial(task, 1, _Relay(progress)) for task in tasks))
 
 
