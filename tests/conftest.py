@@ -57,7 +57,7 @@ def predicted():
         classes = classes or tuple(range(max(logits.shape[1], 2)))
         labels = LabelSet(classes, "single" if thresholds is None else "lists", "object")
         thresholds = None if thresholds is None else np.full(len(classes), thresholds, float)
-        return Predictions(logits, Rule(labels, thresholds, at_least_one), numbers)
+        return Predictions(logits, Rule(labels, thresholds, at_least_one), numbers, np.zeros(len(logits), bool))
 
     return predicted
 

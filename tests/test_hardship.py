@@ -43,7 +43,7 @@ def endless_line(path):
 
 def too_many_classes(path):
     path.write_text("text,label\n" + "".join(f"some words {n},c{n // 4}\n" for n in range(200_000)))
-    return "train", path, "-o", "m.jury"
+    return "train", path, "-o", "m.jury", "-m", "svm"  # only a label tree takes so many
 
 
 def huge_network(path):

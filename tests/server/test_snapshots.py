@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from textjury.runtime.errors import ModelFileError
+from textjury.server.schema import Options
 from textjury.server.snapshots import Snapshots, Watcher, private_folder
 
 
@@ -29,11 +30,11 @@ def test_a_broken_file_leaves_the_snapshot(models, tmp_path):
     model, snapshots = tmp_path / "mine", Snapshots(tmp_path, "auto")
     shutil.copy(models.plain, model)
     served = snapshots.publish(model)
-    before = served.predict(models.texts, 0, None)
+    before = served.predict(models.texts, Options())
     model.write_bytes(model.read_bytes()[:-1000])
     with pytest.raises(ModelFileError, match="mine"):
         snapshots.publish(model)
-    assert served.predict(models.texts, 0, None) == snapshots.latest().predict(models.texts, 0, None) == before
+    assert served.predict(models.texts, Options()) == snapshots.latest().predict(models.texts, 0, None) == before
     assert [path.read_bytes() for path in tmp_path.glob("*.jury")] == [models.plain.read_bytes()]
 
 
