@@ -132,12 +132,6 @@ def formats():
         by_command = on_file("predict", path, ..., "-o", output, ending=ending)
         report(name, inputs, on_texts(classifier.predict_proba), by_command)
 
-    def through_polars(workbook):
-        rows = pl.read_excel(workbook)
-        rows.with_columns(answer=pl.Series(classifier.predict(rows["text"]))).write_excel(output)
-
-    report("xlsx, against Polars", inputs, lambda rows: partial(through_polars, written(rows, "xlsx")), by_command)
-
 
 def shards():
     heading("predict a million tweets in eight shards", "command")

@@ -109,5 +109,5 @@ def test_the_limit_on_classes(monkeypatch):
 
 
 def test_methods_that_score_every_class_name_the_one_that_does_not():
-    with pytest.raises(InputError, match="svm can learn 20,000 at most: use label-tree"):
+    with pytest.raises(InputError, match="the limit of svm is 20,000: use label-tree"):
         TextClassifier("svm").fit(["a"] * 42_000, list(range(21_000)) * 2)

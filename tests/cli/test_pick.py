@@ -4,6 +4,8 @@ import polars as pl
 import pytest
 
 from textjury import load
+from textjury.data.reader import Reader
+from textjury.data.source import Source
 from textjury.data.writer import write_table
 
 
@@ -13,7 +15,7 @@ def inbox(tickets):
 
 
 def fill_in(path, tickets):
-    rows, answers = pl.read_excel(path, infer_schema_length=0), pl.read_csv(tickets, infer_schema=False)
+    rows, answers = Reader(Source(Path(path))).read_all().cast(pl.String), pl.read_csv(tickets, infer_schema=False)
     assert rows["label"].count() == 0
     rows = rows.with_columns(label=pl.col("id").replace(answers["id"], answers["label"]))
     write_table([rows], Path(path))

@@ -34,7 +34,7 @@ def test_a_broken_file_leaves_the_snapshot(models, tmp_path):
     model.write_bytes(model.read_bytes()[:-1000])
     with pytest.raises(ModelFileError, match="mine"):
         snapshots.publish(model)
-    assert served.predict(models.texts, Options()) == snapshots.latest().predict(models.texts, 0, None) == before
+    assert served.predict(models.texts, Options()) == snapshots.latest().predict(models.texts, Options()) == before
     assert [path.read_bytes() for path in tmp_path.glob("*.jury")] == [models.plain.read_bytes()]
 
 

@@ -46,7 +46,7 @@ def members_of(jury: Jury, classes: int = 0) -> list[JuryMember]:
         raise InputError(f"{alone[0]} scores only a short list of labels, so it cannot share a jury")
     if classes > MAX_DENSE_CLASSES and not members[0].method.shortlists:
         raise InputError(
-            f"there are {classes:,} classes, and {members[0].method.name} can learn {MAX_DENSE_CLASSES:,} at most: "
+            f"there are {classes:,} classes, and the limit of {members[0].method.name} is {MAX_DENSE_CLASSES:,}: "
             "use label-tree, or a preset without changes"
         )
     titles = [member.method.title for member in members]

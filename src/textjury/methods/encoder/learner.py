@@ -16,7 +16,7 @@ from torch import Tensor
 from textjury.methods.base import Learner, Task
 from textjury.methods.encoder import plan
 from textjury.methods.encoder.backbone import Backbone
-from textjury.methods.encoder.head import ITERATIONS, blank_head, fit_head, fit_head_on_few
+from textjury.methods.encoder.head import ITERATIONS, Head, blank_head, fit_head, fit_head_on_few
 from textjury.methods.encoder.member import pack_changes
 from textjury.methods.encoder.settings import EncoderSettings
 from textjury.methods.encoder.tuning import BATCH, Tuner, batches_by_length
@@ -51,7 +51,7 @@ class EncoderLearner(Learner):
         self._shape = shape = self._backbone.shape
         edge = max(shape.depth - max(self._tuned_layers, 2), 0)
         self._layers = [*np.unique(np.linspace(min(1, edge), edge, 4).round().astype(int)).tolist(), shape.depth]
-        self._fit_head = fit_head
+        self._fit_head: Callable[..., Head] = fit_head
         if not self._tuned_layers and np.count_nonzero(task.targets.weights) < plan.FEWEST_ROWS_TO_TUNE:
             self._fit_head, self._layers = fit_head_on_few, self._layers[-2:]  # still lower layers would add noise
         # Seconds that a row adds to fitting the heads twice. It matters when there are thousands of outputs.
