@@ -129,10 +129,16 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             return parts[0] if len(parts) == 1 else np.concatenate(parts)
         if labels.form == "lists":
             return list(chain.from_iterable(model.map_predictions(Predictions.labels, texts, self.n_jobs, rule, False)))
-        matrix = scipy.sparse.vstack(
-            model.map_predictions(Predictions.matrix, texts, self.n_jobs, rule), dtype=labels.dtype
-        )
-        return scipy.sparse.csr_matrix(matrix) if labels.form == "sparse" else matrix.toarray()
+        if labels.form == "sparse":
+            parts = model.map_predictions(Predictions.matrix, texts, self.n_jobs, rule, False)
+            return scipy.sparse.csr_matrix(scipy.sparse.vstack(parts), dtype=labels.dtype)
+
+        def table(predictions: Predictions) -> np.ndarray:
+            cells = np.zeros((len(predictions.logits), len(labels.classes)), labels.dtype)
+            cells[predictions.given] = 1
+            return cells
+
+        return np.concatenate(model.map_predictions(table, texts, self.n_jobs, rule, False))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """[texts, classes], in the order of `classes_`."""

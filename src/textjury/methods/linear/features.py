@@ -79,7 +79,7 @@ class Matrix:
             # The idf, and a constant that makes rows of unit length on average.
             self.factors, self._weighted = idf * np.float32(np.sqrt(len(sample) / squares) if squares else 1), True
         self._size = int(self.texts_with.sum() * 1.05 * len(corpus) / counted)
-        self.is_held = memory.has_room(8 * self._size)
+        self.is_held = 8 * self._size <= memory.budget()  # if other arrays have used that up, a mapped file is as good
         if self.is_held:
             self.bags  # noqa: B018 (made once, before any threads ask)
 

@@ -28,7 +28,7 @@ log = logging.getLogger("textjury")
 
 _MOST_WEIGHT = 3.0  # a heavier row is visited more often instead, as one large step would overshoot
 _TOKENS_FOR_FRESH_REFIT = 500_000
-_TOKENS_FOR_SHARDS = 16_000_000  # with fewer, the copies cost more time on two cores than waiting does on many
+_TOKENS_FOR_SHARDS = 128_000_000  # the copies cost a quarter more CPU time, so smaller data gets them only on request
 _ROUND = 2_000_000  # tokens between two poolings of the shards, each of which goes through the whole table
 
 
