@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import re
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -152,7 +153,13 @@ def start(_):
         helping, predicting = (
             np.median([command(*words) for _ in range(5)]) for words in (["--help"], ["predict", model])
         )
-    return f"first train: {first:.1f} s, then {again:.1f} s. --help: {helping:.2f} s. predict: {predicting:.2f} s."
+        shutil.rmtree(Path(scratch, "textjury"))
+        cold = command("predict", model)
+    imports = np.median([timed(subprocess.run, [sys.executable, "-c", "import numpy, polars"])[0] for _ in range(5)])
+    return (
+        f"first train: {first:.1f} s, then {again:.1f} s. --help: {helping:.2f} s. predict: {predicting:.2f} s, "
+        f"or {cold:.1f} s with no compiled kernels. Importing NumPy and Polars: {imports:.2f} s."
+    )
 
 
 if __name__ == "__main__":
