@@ -30,7 +30,7 @@ class Piece:
     """It works for `seconds[0]`, waits for `forks[0]`, works for `seconds[1]`, and so on."""
 
     seconds: list[float] = field(default_factory=list)
-    forks: list[list["Piece"]] = field(default_factory=list)
+    forks: list[list[Piece]] = field(default_factory=list)
 
     def count(self):
         return 1 + sum(piece.count() for fork in self.forks for piece in fork)

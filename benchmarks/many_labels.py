@@ -41,7 +41,7 @@ class Omikuji:
         with tempfile.NamedTemporaryFile("w") as file:
             print(*x.shape, y.shape[1], file=file)
             for row, own in zip(x, y.tolil().rows, strict=True):
-                cells = " ".join(map("{}:{:.4f}".format, row.indices.tolist(), row.data.tolist()))
+                cells = " ".join(map("{}:{:.4f}".format, row.indices.tolist(), row.data.tolist(), strict=True))
                 print(f"{','.join(map(str, own))} {cells}".strip(), file=file)
             file.flush()
             self.model = omikuji.Model.train_on_data(file.name, omikuji.Model.default_hyper_param())

@@ -4,7 +4,7 @@ import threading
 import pytest
 from numba.core import event
 
-from textjury.runtime.forks import cached_property, free_in_children
+from textjury.runtime.forks import free_in_children
 from textjury.runtime.jit import kernel
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -16,28 +16,6 @@ def finishes_in_a_child(function):
     process.join(60)
     process.kill()
     return process.exitcode == 0
-
-
-def test_a_property_that_another_thread_is_computing_does_not_hang_a_child():
-    begun, forked = threading.Event(), threading.Event()
-
-    class Slow:
-        @cached_property
-        def value(self):
-            if threading.current_thread().name == "slow":
-                begun.set()
-                forked.wait()
-            return object()
-
-    slow = Slow()
-    thread = threading.Thread(target=lambda: slow.value, name="slow", daemon=True)
-    thread.start()
-    begun.wait()
-    assert finishes_in_a_child(lambda: slow.value)
-    first = slow.value
-    forked.set()
-    thread.join()
-    assert slow.value is first
 
 
 def test_a_kernel_that_another_thread_is_compiling_does_not_hang_a_child(monkeypatch, tmp_path):

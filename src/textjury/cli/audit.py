@@ -78,7 +78,7 @@ def audit(
         say("To correct them in a spreadsheet, add -o review.xlsx.")
 
 
-def _as_record(suspect: "Suspect", rows: "Labelled") -> dict[str, Any]:
+def _as_record(suspect: Suspect, rows: Labelled) -> dict[str, Any]:
     return {
         "row": rows.row_numbers.item(suspect.row),
         "given": suspect.given,
@@ -89,7 +89,7 @@ def _as_record(suspect: "Suspect", rows: "Labelled") -> dict[str, Any]:
     }
 
 
-def _show_suspects(suspects: list["Suspect"], rows: "Labelled", top: int) -> None:
+def _show_suspects(suspects: list[Suspect], rows: Labelled, top: int) -> None:
     def named(labels: object) -> object:
         return ", ".join(map(str, labels)) or "-" if isinstance(labels, list) else labels
 
@@ -118,7 +118,7 @@ def _show_suspects(suspects: list["Suspect"], rows: "Labelled", top: int) -> Non
         show_table(["rows", "labels", "text"], lines, left=3)
 
 
-def _training_command(path: Path, rows: "Labelled", fitting: Fitting) -> str:
+def _training_command(path: Path, rows: Labelled, fitting: Fitting) -> str:
     columns = rows.columns
     options = [("-o", "model.jury"), *(("--text", name) for name in columns.text)]
     options += [("--label", name) for name in columns.labels]

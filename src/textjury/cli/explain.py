@@ -66,7 +66,7 @@ def _read_standard_input() -> str:
         raise InputError("Standard input is not UTF-8 text.") from None
 
 
-def _show_evidence(text: str, explanation: "Explanation") -> None:
+def _show_evidence(text: str, explanation: Explanation) -> None:
     """The text with its spans coloured or, where there is no colour, marked [+for+] and [-against-]."""
     from rich.console import Console
     from rich.text import Text

@@ -50,7 +50,7 @@ def info(
         show(f"and {unlisted:,} more, which --json lists")
 
 
-def show_summary(summary: "Summary") -> None:
+def show_summary(summary: Summary) -> None:
     metric = "micro-F1" if summary.metric == "micro_f1" else "accuracy"
     show(
         f"Trained on  {summary.rows:,} rows"

@@ -72,7 +72,7 @@ class Reading:
         like = Source(Path(), self.format, self.encoding, self.sheet, self.header, tuple(self.text or ()))
         return find_sources(paths, like)
 
-    def read_texts(self, paths: Sequence[Path], remembered: Sequence[str] = ()) -> tuple["pl.Series", "Table"]:
+    def read_texts(self, paths: Sequence[Path], remembered: Sequence[str] = ()) -> tuple[pl.Series, Table]:
         """The text of every row, empty where it has none, and the rows."""
         from textjury.data.labelled import read_texts
 
@@ -93,9 +93,9 @@ class LabelledReading(Reading):
         weight: str | None = None,
         group: str | None = None,
         time: str | None = None,
-        remembered: "Columns | None" = None,
+        remembered: Columns | None = None,
         whole: bool = False,
-    ) -> "Labelled":
+    ) -> Labelled:
         from textjury.data.labelled import read_labelled
 
         return read_labelled(
@@ -146,7 +146,7 @@ class Fitting:
 
     def read(
         self, reading: LabelledReading, paths: Sequence[Path], whole: bool = False
-    ) -> tuple["Labelled", dict[str, Any]]:
+    ) -> tuple[Labelled, dict[str, Any]]:
         """The rows, and the keyword arguments that training on them takes, but for the seed."""
         from textjury.data.labels import parse_class_weight
 

@@ -70,7 +70,7 @@ def pick(
         say(f"  {_training_command(given, output, model, reading)}")
 
 
-def _training_command(given: "PartlyLabelled", output: Path, model: str, reading: LabelledReading) -> str:
+def _training_command(given: PartlyLabelled, output: Path, model: str, reading: LabelledReading) -> str:
     labelled = given.table.paths_of(given.rows)
     unlabelled = given.table.paths_of(sorted(set(range(len(given.texts))) - set(given.rows.tolist())))
     options = [("--unlabelled", str(path)) for path in unlabelled] + [("--text", name) for name in reading.text or ()]

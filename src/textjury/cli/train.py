@@ -67,7 +67,7 @@ def _from_texts(
     max_size: str | None,
     reading: LabelledReading,
     fitting: Fitting,
-) -> "Model":
+) -> Model:
     from textjury.training import train as training
 
     rows, options = fitting.read(reading, data)
@@ -81,7 +81,7 @@ def _from_texts(
     return trained
 
 
-def _unlabelled_texts(rows: "Labelled", data: list[Path], paths: list[Path], reading: LabelledReading) -> Sequence[str]:
+def _unlabelled_texts(rows: Labelled, data: list[Path], paths: list[Path], reading: LabelledReading) -> Sequence[str]:
     others = [path for path in paths if path not in data]
     own = rows.unlabelled if others != paths else []
     if own:
@@ -92,7 +92,7 @@ def _unlabelled_texts(rows: "Labelled", data: list[Path], paths: list[Path], rea
     return [*own, *replace(reading, text=None).read_texts(others, rows.columns.text)[0]] if others else own
 
 
-def _from_regions(data: Path, output: Path, settings: list[str], fitting: Fitting) -> "Model":
+def _from_regions(data: Path, output: Path, settings: list[str], fitting: Fitting) -> Model:
     from textjury.data.staged import read_regions, staged_paths
     from textjury.training.staged import train_on_regions
 

@@ -38,7 +38,7 @@ def connect(address: str) -> None:
             raise InputError(f"'{address}' is not a Ray address. {advice}")
         try:
             socket.create_connection((parts[1], int(parts[2])), timeout=10).close()  # Ray would retry for minutes
-        except (OSError, UnicodeError):
+        except OSError, UnicodeError:
             raise InputError(f"No Ray cluster answers at {address}. {advice}") from None
     os.environ.update(_NO_USAGE_REPORTS)
     try:

@@ -57,7 +57,7 @@ def on_cluster(address: str, predictor: Predictor, shards: list[Shard]) -> Itera
 class _ShardWriter:
     """One for each worker. The workers of a node share the model's arrays, in Ray's object store."""
 
-    def __init__(self, work: "ray.ObjectRef[tuple[Predictor, list[Shard], Path]]") -> None:
+    def __init__(self, work: ray.ObjectRef[tuple[Predictor, list[Shard], Path]]) -> None:
         self._predictor, self._shards, self._tries = ray.get(work)
 
     def __call__(self, row: dict[str, int]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,6 @@ from textjury.data.stored import as_column, stored_texts_of
 from textjury.data.table import Table
 from textjury.model.metadata import Columns
 from textjury.runtime.errors import InputError
-from textjury.runtime.forks import cached_property
 from textjury.text.utf8 import pick
 
 log = logging.getLogger("textjury")

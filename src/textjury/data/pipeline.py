@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Iterator
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
+from typing import Any
 
 
-def one_ahead(items: Iterable[Item]) -> Iterator[Item]:
+def one_ahead[Item](items: Iterable[Item]) -> Iterator[Item]:
     """The same items, each made in another thread while the caller works on the one before.
 
     The caller only ever waits on a queue, so Ctrl-C reaches it at once, whatever library is making the item.

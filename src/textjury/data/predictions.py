@@ -72,7 +72,7 @@ class Predictor:
             kept["scores"] = predictions.all_probabilities().astype(np.float32)  # not rounded, which would make ties
         return kept
 
-    def for_columns_in(self, sources: Sequence[Source]) -> "Predictor":
+    def for_columns_in(self, sources: Sequence[Source]) -> Predictor:
         """With the text's columns found in the first source that has any."""
         for source in sources:
             reader = Reader(source)
@@ -81,7 +81,7 @@ class Predictor:
                 return self._for_columns_of(first, source)
         return self
 
-    def _for_columns_of(self, batch: pl.DataFrame, source: Source) -> "Predictor":
+    def _for_columns_of(self, batch: pl.DataFrame, source: Source) -> Predictor:
         finder = ColumnFinder(batch, source)
         found = finder.text(self.text, self._remembered)
         if len(finder.names) > 1 and not self.text:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -22,13 +21,11 @@ from textjury.training.folds import assign_folds, row_groups
 from textjury.training.members import members_of
 from textjury.training.train import fit
 
-Result = TypeVar("Result")
-
 _BATCH_CELLS = 2**22  # rows x columns that are predicted at once
 
 
 @dataclass(frozen=True)
-class Fold(Generic[Result]):
+class Fold[Result]:
     results: list[Result]  # one for each batch of held-out rows
     train_seconds: float
     texts_per_second: float
@@ -54,7 +51,7 @@ def cross_validation_folds(dataset: Dataset, folds: int, seed: int) -> list[np.n
     return found
 
 
-def cross_validate(
+def cross_validate[Result](
     dataset: Dataset,
     folds: list[np.ndarray],
     model: ModelSpec,
@@ -85,7 +82,7 @@ def cross_validate(
     return run_tasks([partial(run, rows) for rows in folds], n_jobs, overall, in_turn=in_turn)
 
 
-def _fold(
+def _fold[Result](
     dataset: Dataset,
     settings: Settings,
     read: Callable[[Predictions, np.ndarray], Result],

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,6 @@ from textjury.model.inputs import match_labels
 from textjury.model.model import Model
 from textjury.model.predictions import Predictions, Rule
 from textjury.runtime.errors import InputError
-from textjury.runtime.forks import cached_property
 from textjury.training.scores import ClassScores
 
 CALIBRATION_BINS = 15
@@ -29,7 +29,7 @@ class Reliability:
     counts: np.ndarray
 
     @classmethod
-    def of(cls, probabilities: np.ndarray, came_true: np.ndarray, bins: int = CALIBRATION_BINS) -> "Reliability":
+    def of(cls, probabilities: np.ndarray, came_true: np.ndarray, bins: int = CALIBRATION_BINS) -> Reliability:
         place = np.searchsorted(np.linspace(0, 1, bins + 1)[1:-1], probabilities)
         counts = np.bincount(place)
         used = counts > 0
@@ -71,7 +71,7 @@ class Evaluation:
     @classmethod
     def of(
         cls, model: Model, texts: Sequence[str], labels: Any, n_jobs: int | None, rule: Rule | None = None
-    ) -> "Evaluation":
+    ) -> Evaluation:
         truth, unseen = match_labels(labels, model.labels)
         if len(texts) != truth.shape[0] or not len(texts):
             raise InputError(

@@ -45,7 +45,7 @@ class Comparison:
     trained_on: tuple[float, float]  # about what share of the rows the old and the new model were trained on
 
     @classmethod
-    def of(cls, old: Evaluation, new: Evaluation, groups: np.ndarray | None = None) -> "Comparison":
+    def of(cls, old: Evaluation, new: Evaluation, groups: np.ndarray | None = None) -> Comparison:
         """Rows that share a number in `groups` count as one piece of evidence."""
         from scipy.stats import false_discovery_control
 
@@ -62,7 +62,7 @@ class Comparison:
         gaps = _Gaps.of(*(table[:, tested] for table in tables))
         clear = false_discovery_control(gaps.p_values) < 0.05
         columns = (column.tolist() for column in (support[tested].astype(int), gaps.old, gaps.new, clear))
-        changes = list(map(ClassChange, (names[number] for number in tested), *columns))
+        changes = list(map(ClassChange, (names[number] for number in tested), *columns, strict=True))
         low, high = np.clip(overall.middle + np.array([-Z, Z]) * overall.error, -1, 1).tolist()
         return cls(
             "better" if low > 0 else "worse" if high < 0 else "unclear",
@@ -126,7 +126,7 @@ class _Gaps(NamedTuple):
     error: np.ndarray
 
     @classmethod
-    def of(cls, *tables: scipy.sparse.csr_array) -> "_Gaps":
+    def of(cls, *tables: scipy.sparse.csr_array) -> _Gaps:
         """From [groups, columns] of the old model's numerators and denominators of F1, and then the new one's.
 
         Each group moves a score by (numerator - score * denominator) / all denominators, and the gap by the difference

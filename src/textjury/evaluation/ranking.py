@@ -16,7 +16,7 @@ class Ranking:
     ties: np.ndarray  # and those of them that do not pass it
 
     @classmethod
-    def of(cls, probabilities: np.ndarray, true: np.ndarray, support: int, texts: int) -> "Ranking":
+    def of(cls, probabilities: np.ndarray, true: np.ndarray, support: int, texts: int) -> Ranking:
         """Texts that are not listed share the last place."""
         levels, counts = np.unique(probabilities[true], return_counts=True)
         rest = np.sort(probabilities[~true])

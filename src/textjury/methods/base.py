@@ -85,7 +85,7 @@ class Member(ABC):
     def scores(self, corpus: Corpus) -> np.ndarray:
         """float32 [texts, outputs]: log-odds, up to a scale that the jury learns."""
 
-    def on(self, device: str) -> "Member":
+    def on(self, device: str) -> Member:
         """The member as it runs on that device. Those without a GPU path stay on the CPU."""
         return self
 

@@ -1,11 +1,10 @@
 """What a member learns to predict, as numbers."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-
-from textjury.runtime.forks import cached_property
 
 if TYPE_CHECKING:
     import scipy.sparse
@@ -19,7 +18,7 @@ class Targets:
     yes/no outputs: one for each label of multi-label data, and a single one (for the second class) for two classes.
     """
 
-    positives: "scipy.sparse.csr_array"  # [texts, outputs], 1 where the answer is yes
+    positives: scipy.sparse.csr_array  # [texts, outputs], 1 where the answer is yes
     softmax: bool
     weights: np.ndarray  # float32 [texts], mean 1: how much each text counts. Zero leaves a text out.
 

@@ -51,7 +51,7 @@ class Fused:
         self._kernel, self._bundle = bind(_predict, parts, *examples)
 
     @classmethod
-    def of(cls, members: Sequence[Member], vocabulary: Vocabulary, vote: Vote, known: Familiarity) -> "Fused | None":
+    def of(cls, members: Sequence[Member], vocabulary: Vocabulary, vote: Vote, known: Familiarity) -> Fused | None:
         """None unless the members are of the kinds in `_ORDER`, in that order, and an SVM is among them."""
         waiting: list[Any] = list(members)
         placed = [waiting.pop(0) if waiting and type(waiting[0]) is kind else None for kind in _ORDER]
@@ -78,7 +78,7 @@ class Fused:
         """The log-odds and, if asked to `watch`, which texts are unfamiliar."""
         data, sizes = (texts[0].encode("utf-8", "replace"), _ONE_TEXT) if len(texts) == 1 else as_utf8(texts)
         if len(data) > MAX_TEXT_BYTES:
-            check_size(sizes.max() if len(sizes) else len(data))
+            check_size(int(sizes.max()) if len(sizes) else len(data))
         # Arrays that a kernel makes cost twice as much to hand back.
         logits = np.empty((len(texts), self._outputs), np.float32)
         unfamiliar = np.empty(len(texts), bool) if watch else _UNWATCHED

@@ -63,21 +63,21 @@ def check_seed(seed: Any) -> None:
         raise InputError(f"the seed (random_state) must be a whole number from 0 up, not {seed!r}")
 
 
-def labels_for(texts: Sized, labels: Any, one_row_will_do: bool = False) -> tuple[LabelSet, "scipy.sparse.csr_array"]:
+def labels_for(texts: Sized, labels: Any, one_row_will_do: bool = False) -> tuple[LabelSet, scipy.sparse.csr_array]:
     label_set, truth = encode_labels(labels, one_row_will_do)
     if len(texts) != truth.shape[0]:
         raise InputError(f"there are {len(texts):,} texts but {truth.shape[0]:,} labels: give one for each text")
     return label_set, truth
 
 
-def encode_labels(labels: Any, one_row_will_do: bool = False) -> tuple[LabelSet, "scipy.sparse.csr_array"]:
+def encode_labels(labels: Any, one_row_will_do: bool = False) -> tuple[LabelSet, scipy.sparse.csr_array]:
     """The classes, and a [rows, classes] matrix with a 1 for each label."""
     label_set, truth = _read_labels(labels)
     _check_class_count(truth.shape[1], truth.shape[0], truth.nnz, label_set.form, one_row_will_do)
     return label_set, truth
 
 
-def match_labels(labels: Any, known: LabelSet) -> tuple["scipy.sparse.csr_array", list[str]]:
+def match_labels(labels: Any, known: LabelSet) -> tuple[scipy.sparse.csr_array, list[str]]:
     """Labels in any form, against a model's classes: 0/1 [rows, classes + unseen], and the labels that are no class."""
     import scipy.sparse
 
@@ -101,7 +101,7 @@ def match_labels(labels: Any, known: LabelSet) -> tuple["scipy.sparse.csr_array"
     return matched.astype(np.int8), unseen
 
 
-def _read_labels(labels: Any, known: LabelSet | None = None) -> tuple[LabelSet, "scipy.sparse.csr_array"]:
+def _read_labels(labels: Any, known: LabelSet | None = None) -> tuple[LabelSet, scipy.sparse.csr_array]:
     """The one reading of labels. `known`, the classes of a model, settles what a few rows may leave in doubt."""
     import scipy.sparse
 
@@ -180,7 +180,7 @@ def _label_type(labels: list[Any], offsets: np.ndarray) -> str:
     raise InputError(f"labels mix types ({', '.join(sorted(kind.__name__ for kind in kinds))}): convert them to one")
 
 
-def _indicator(cells: Any, form: Form, names: Sequence[Any] = ()) -> tuple[LabelSet, "scipy.sparse.csr_array"]:
+def _indicator(cells: Any, form: Form, names: Sequence[Any] = ()) -> tuple[LabelSet, scipy.sparse.csr_array]:
     import scipy.sparse
 
     if cells.dtype == object and all(isinstance(cell, Real | np.bool_) for cell in cells.flat):

@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
+from functools import cached_property
 from typing import Literal
 
 import msgspec
 import numpy as np
 
 from textjury.runtime.errors import InputError
-from textjury.runtime.forks import cached_property
 
 Label = str | int | bool
 Form = Literal["single", "lists", "indicator", "sparse"]
@@ -81,7 +81,7 @@ class LabelSet(msgspec.Struct, frozen=True, dict=True):
             return False
         try:
             return self.array.tolist() == list(self.classes)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             return False
 
     @cached_property

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,13 +17,10 @@ from textjury.model.predictions import Predictions, Rule
 from textjury.model.vote import Vote
 from textjury.runtime.arrays import Arrays, checked, unnest
 from textjury.runtime.errors import InputError, ModelFileError
-from textjury.runtime.forks import cached_property
 from textjury.runtime.threads import map_in_threads
 from textjury.text.corpus import Corpus
 from textjury.text.encoding import batches, encode
 from textjury.text.vocabulary import Vocabulary
-
-Result = TypeVar("Result")
 
 # Characters in a batch. The usual size keeps its arrays in the cache, and the slow one leaves work for every thread.
 _BATCH, _SLOW_BATCH, _GPU_BATCH = 2**18, 2**15, 2**22
@@ -110,7 +108,7 @@ class Model:
         length = max(_MOST_CELLS // max(len(texts), 1), _SHORT_LIST)
         return Predictions.joined(self.map_predictions(lambda batch: batch.shortened(length), texts, n_jobs, rule))
 
-    def map_predictions(
+    def map_predictions[Result](
         self,
         read: Callable[[Predictions], Result],
         texts: Sequence[str],
@@ -125,7 +123,9 @@ class Model:
             lambda run: read(self._predict_batch(rule, watch, texts[run])), self._batches(texts), n_jobs
         )
 
-    def map_batches(self, read: Callable[[Corpus], Result], texts: Sequence[str], n_jobs: int | None) -> list[Result]:
+    def map_batches[Result](
+        self, read: Callable[[Corpus], Result], texts: Sequence[str], n_jobs: int | None
+    ) -> list[Result]:
         return map_in_threads(lambda run: read(self.encode(texts[run])), self._batches(texts), n_jobs)
 
     def encode(self, texts: Sequence[str]) -> Corpus:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from textjury.model.labels import LabelSet
-from textjury.runtime.forks import cached_property
 from textjury.runtime.jit import kernel
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Predictions:
     unfamiliar: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
 
     @classmethod
-    def joined(cls, parts: Sequence["Predictions"]) -> "Predictions":
+    def joined(cls, parts: Sequence[Predictions]) -> Predictions:
         unfamiliar = np.concatenate([part.unfamiliar for part in parts])
         numbers = None if parts[0].numbers is None else np.concatenate([part.numbers for part in parts])
         return cls(np.concatenate([part.logits for part in parts]), parts[0].rule, numbers, unfamiliar)
@@ -130,7 +130,7 @@ class Predictions:
             labels[text] = None
         return labels
 
-    def matrix(self, classes: int | None = None) -> "scipy.sparse.csr_array":
+    def matrix(self, classes: int | None = None) -> scipy.sparse.csr_array:
         """int8 [texts, classes], with a 1 for each label that is given."""
         import scipy.sparse
 
@@ -163,7 +163,7 @@ class Predictions:
         table = table[:, :-1]
         return table if self.multilabel else table / table.sum(axis=1, keepdims=True)
 
-    def shortened(self, length: int) -> "Predictions":
+    def shortened(self, length: int) -> Predictions:
         """The same answers, with only each text's chosen and likeliest columns."""
         logits, numbers = self.logits, self.numbers
         if logits.shape[1] > length:
@@ -175,7 +175,7 @@ class Predictions:
                 logits = np.log(kept / (1 - kept.sum(axis=1, keepdims=True)).clip(1e-12)).astype(np.float32)
         return replace(self, logits=logits, numbers=numbers)
 
-    def by_column(self, truth: "scipy.sparse.csr_array") -> np.ndarray:
+    def by_column(self, truth: scipy.sparse.csr_array) -> np.ndarray:
         """[texts, columns], from a table of [texts, classes], which may go on past the model's classes."""
         if self.numbers is None:
             return truth[:, : len(self.rule.labels.classes)].toarray()
@@ -183,7 +183,7 @@ class Predictions:
         cells = truth[texts, self.numbers.ravel()] if len(texts) else np.zeros(0)
         return cells.reshape(self.numbers.shape) * (self.numbers >= 0)
 
-    def right(self, truth: "scipy.sparse.csr_array") -> np.ndarray:
+    def right(self, truth: scipy.sparse.csr_array) -> np.ndarray:
         """bool [texts]: no label that is given is wrong, and none is given only if none is due."""
         true = self.by_column(truth) > 0
         if not self.multilabel:

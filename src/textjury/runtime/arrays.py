@@ -1,13 +1,10 @@
 """Named arrays, the stored form of everything that is learned."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from textjury.runtime.errors import ModelFileError
 
 Arrays = dict[str, np.ndarray]
-Array = TypeVar("Array")
 
 
 def checked(arrays: Arrays, name: str, dtype: type, *shape: int | None) -> np.ndarray:
@@ -29,11 +26,11 @@ def checked(arrays: Arrays, name: str, dtype: type, *shape: int | None) -> np.nd
     return view
 
 
-def nest(prefix: str, arrays: dict[str, Array]) -> dict[str, Array]:
+def nest[Array](prefix: str, arrays: dict[str, Array]) -> dict[str, Array]:
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
-def unnest(prefix: str, arrays: dict[str, Array]) -> dict[str, Array]:
+def unnest[Array](prefix: str, arrays: dict[str, Array]) -> dict[str, Array]:
     start = f"{prefix}."
     return {name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)}
 

@@ -11,12 +11,10 @@ from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from textjury.runtime.threads import Cancelled, thread_count
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _Queue = deque[tuple[Callable[[], Any], Future[Any]]]
 
 _SPARE_THREADS = 8  # stand in for those that wait for their pieces
@@ -31,7 +29,7 @@ class Crew:
         self._cores = threading.Semaphore(size - 1)  # the caller has one
         self._pool = ThreadPoolExecutor(size + _SPARE_THREADS, initializer=_join, initargs=(self,))
 
-    def run(self, pieces: Sequence[Callable[[], Result]]) -> list[Result]:
+    def run[Result](self, pieces: Sequence[Callable[[], Result]]) -> list[Result]:
         futures = [Future[Result]() for _ in pieces]
         queue: _Queue = deque(zip(pieces, futures, strict=True))
         for _ in range(min(len(pieces), self.size) - 1):
@@ -108,7 +106,7 @@ def check() -> None:
         raise Cancelled
 
 
-def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def side_by_side[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     return together(*(partial(function, item) for item in items))
 
 
@@ -116,13 +114,13 @@ def together(*pieces: Callable[[], Any]) -> list[Any]:
     return current.crew.run(pieces) if current.crew else [piece() for piece in pieces]
 
 
-def in_waves(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def in_waves[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """`side_by_side`, holding only a few results at a time."""
     for wave in waves(items):
         yield from side_by_side(function, wave)
 
 
-def waves(items: Iterable[Item]) -> Iterator[list[Item]]:
+def waves[Item](items: Iterable[Item]) -> Iterator[list[Item]]:
     """Enough items at a time to keep the crew busy."""
     rest = iter(items)
     while wave := list(islice(rest, 2 * current.crew.size if current.crew else 1)):

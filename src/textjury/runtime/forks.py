@@ -2,27 +2,11 @@
 
 import os
 import threading
-from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any, Generic, TypeVar
-
-Value = TypeVar("Value")
-Lock = TypeVar("Lock", bound=Any)
+from typing import Any
 
 
-class cached_property(Generic[Value]):
-    """That of `functools` without its lock, as from Python 3.12 on. Racing threads all get the first result."""
-
-    def __init__(self, compute: Callable[[Any], Value]) -> None:
-        self.compute, self.__doc__ = compute, compute.__doc__
-
-    def __get__(self, instance: Any, owner: type | None = None) -> Value:
-        if instance is None:
-            return self  # type: ignore[return-value]
-        return vars(instance).setdefault(self.compute.__name__, self.compute(instance))
-
-
-def free_in_children(lock: Lock) -> Lock:
+def free_in_children[Lock: Any](lock: Lock) -> Lock:
     """Make each fork wait for this module-level lock, so that no child finds its work half done.
 
     A fork takes these locks in the order in which they came here, and so must any code that nests them.

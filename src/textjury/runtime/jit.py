@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
@@ -11,22 +11,20 @@ from numba.core.compiler_lock import global_compiler_lock
 from textjury.runtime.forks import free_in_children
 from textjury.runtime.kernel_cache import KernelCache, writable_folder
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 # No fastmath: sums keep their written order, so results do not depend on how a loop was vectorized.
 _njit: Any = numba.njit  # its stubs lack some options
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _EVERY_TIME = "No folder can keep the result. Set NUMBA_CACHE_DIR, or run `textjury prepare` when building the image."
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use, release the GIL, and keep the machine code on disk."""
     dispatcher = _njit(**_OPTIONS)(function)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """A step of a kernel, inlined into it. It cannot allocate, which spares it all reference counting."""
     return cast(Function, _njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
 

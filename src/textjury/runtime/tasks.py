@@ -4,14 +4,13 @@ import threading
 from collections.abc import Callable, Sequence
 from copy import copy
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 
 from textjury.runtime.crew import check, crew, current, side_by_side, together
 from textjury.runtime.threads import Cancelled, joblib_is_local, thread_count
 
-Result = TypeVar("Result")
 Progress = Callable[[str, float, str], None]  # of a name, its fraction done and a note; called from any thread
 Report = Callable[[float], None]  # of one piece's fraction done
 
@@ -33,7 +32,7 @@ class _Relay:
         return _Relay, ()  # another process has nobody to report to
 
 
-def run_tasks(
+def run_tasks[Result](
     tasks: Sequence[Callable[[int, Progress], Result]], n_jobs: int | None, progress: Progress | None, *, in_turn: bool
 ) -> list[Result]:
     """Call each `task(threads, progress)`. With `in_turn`, those on this machine run one by one, with every thread."""
@@ -49,7 +48,7 @@ def run_tasks(
         relay.cancelled.set()
 
 
-def lead_tasks(
+def lead_tasks[Result](
     tasks: Sequence[Callable[[int, Progress], Result]], n_jobs: int | None, progress: Progress | None
 ) -> list[Result]:
     """Like `run_tasks`, for tasks that stay on this machine and `spread` their heavy pieces.
@@ -66,7 +65,7 @@ def lead_tasks(
         return together(*(partial(task, 1, _Relay(progress)) for task in tasks))
 
 
-def spread(pieces: Sequence[Callable[[Report], Result]], report: Report) -> list[Result]:
+def spread[Result](pieces: Sequence[Callable[[Report], Result]], report: Report) -> list[Result]:
     """Call each `piece(report)`, on the crew's threads or its cluster. `report` hears the mean of their fractions."""
     if current.crew and current.crew.cluster:
         with current.crew.waiting():
@@ -88,6 +87,6 @@ def spread(pieces: Sequence[Callable[[Report], Result]], report: Report) -> list
     return side_by_side(run, range(len(pieces)))
 
 
-def _on_cluster(backend: Any, n_jobs: int | None, pieces: Sequence[Callable[[Report], Result]]) -> list[Result]:
+def _on_cluster[Result](backend: Any, n_jobs: int | None, pieces: Sequence[Callable[[Report], Result]]) -> list[Result]:
     parallel = joblib.Parallel(n_jobs, copy(backend), batch_size=1)  # a back end serves one caller at a time
     return parallel(joblib.delayed(piece)(lambda _: None) for piece in pieces)

@@ -4,14 +4,10 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from numbers import Integral
-from typing import TypeVar
 
 import numpy as np
 
 from textjury.runtime.errors import InputError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -36,7 +32,9 @@ def joblib_is_local() -> bool:
     return getattr(joblib.parallel.get_active_backend(prefer="threads")[0], "supports_sharedmem", False)
 
 
-def map_in_threads(function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None) -> list[Result]:
+def map_in_threads[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
+) -> list[Result]:
     if len(items) < 2 or (threads := thread_count(n_jobs)) == 1:
         return [function(item) for item in items]
     pool = ThreadPoolExecutor(threads)

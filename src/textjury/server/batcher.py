@@ -3,12 +3,11 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from textjury.server.schema import Options, Prediction
 from textjury.server.served import ServedModel
 
-Result = TypeVar("Result")
 _Waiting = list[tuple[list[str], "asyncio.Future[list[Prediction]]"]]
 
 _SMALL_REQUEST = 8_000  # characters, where each text counts for 500 more than its length
@@ -28,7 +27,7 @@ class Batcher:
         self._waiting: dict[Options, _Waiting] = {}
         self._tasks: set[asyncio.Task[None]] = set()  # the event loop holds them only weakly
 
-    async def in_thread(self, function: Callable[..., Result], *arguments: Any) -> Result:
+    async def in_thread[Result](self, function: Callable[..., Result], *arguments: Any) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
 
     @staticmethod

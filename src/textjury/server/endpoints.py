@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping
 from operator import attrgetter
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -28,8 +27,6 @@ from textjury.server.schema import (
 )
 from textjury.server.settings import Settings
 
-Body = TypeVar("Body")
-
 _HIGH, _LOW = rb"\\u[dD][89abAB][0-9a-fA-F]{2}", rb"\\u[dD][c-fC-F][0-9a-fA-F]{2}"
 _HALF_A_PAIR = re.compile(b"%s(?!%s)|%s(?<!%s%s)" % (_HIGH, _LOW, _LOW, _HIGH, _LOW))
 
@@ -38,7 +35,7 @@ def json_response(value: object, status: int = 200, headers: Mapping[str, str] |
     return Response(msgspec.json.encode(value), status, headers, "application/json")
 
 
-def _decode(body: bytearray, kind: type[Body]) -> Body:
+def _decode[Body](body: bytearray, kind: type[Body]) -> Body:
     """A client that cuts a text short may leave half a surrogate pair. As in the library, it reads as "?"."""
     try:
         return msgspec.json.decode(body, type=kind)
@@ -99,7 +96,7 @@ class Endpoints:
         report = metrics.report(self._metrics_folder, self._batcher.served.description.version)
         return Response(report, media_type=CONTENT_TYPE_LATEST)
 
-    async def _read(self, request: Request, kind: type[Body]) -> Body:
+    async def _read[Body](self, request: Request, kind: type[Body]) -> Body:
         body = bytearray()
         self._check_size(int(request.headers.get("content-length", 0)))
         if request.headers.get("content-encoding", "identity") != "identity":

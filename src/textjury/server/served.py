@@ -42,4 +42,4 @@ def _in_api_terms(top_k: int, predictions: Predictions) -> list[Prediction]:
     abstained: Any = repeat(UNSET) if predictions.abstained is None else predictions.abstained.tolist()
     top: Any = [list(starmap(Candidate, own)) for own in predictions.top_labels(top_k)] if top_k else repeat(UNSET)
     confidence, unfamiliar = predictions.confidence.tolist(), predictions.unfamiliar.tolist()
-    return list(map(Prediction, predictions.labels(), confidence, unfamiliar, abstained, top))
+    return list(map(Prediction, predictions.labels(), confidence, unfamiliar, abstained, top, strict=False))

@@ -17,7 +17,7 @@ class Jury(Spec, frozen=True, tag_field="method", tag="jury"):
     outer one, and keep their own `bagging` and `preprocessing`.
     """
 
-    members: Annotated[tuple["AnyMethod | Jury | str", ...], Meta(min_length=1, max_length=100)]
+    members: Annotated[tuple[AnyMethod | Jury | str, ...], Meta(min_length=1, max_length=100)]
     vote: Literal["learned", "equal"] = "learned"
     bagging: bool = False  # each member trains on its own bootstrap sample
     preprocessing: Preprocessing | None = None

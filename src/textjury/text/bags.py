@@ -23,7 +23,7 @@ class Bags(NamedTuple):
     values: np.ndarray  # float32
 
     @classmethod
-    def stacked(cls, parts: Iterable["Bags"], expected: int) -> "Bags":
+    def stacked(cls, parts: Iterable[Bags], expected: int) -> Bags:
         """A few parts at a time, so that memory never holds everything twice. About `expected` values will come."""
         features, values = Pile(np.int32, expected), Pile(np.float32, expected)
         offsets, end = [np.zeros(1, np.int64)], 0
@@ -35,7 +35,7 @@ class Bags(NamedTuple):
                 end += len(part.features)
         return cls(np.concatenate(offsets), features.array(), values.array())
 
-    def expanded(self, contents: "Bags", width: int) -> "Bags":
+    def expanded(self, contents: Bags, width: int) -> Bags:
         """The matrix product: each feature gives way to its row of `contents`, whose features are below `width`."""
         return Bags(*_expand(*self, *contents, width))
 
@@ -43,7 +43,7 @@ class Bags(NamedTuple):
         """Multiply the values in place."""
         _scale(*self, by_row, by_feature)
 
-    def renumbered(self, numbers: np.ndarray) -> "Bags":
+    def renumbered(self, numbers: np.ndarray) -> Bags:
         """Feature `f` becomes `numbers[f]`, or goes if that is negative. This reuses the arrays."""
         size = _renumber(*self, numbers)
         return Bags(self.offsets, self.features[:size], self.values[:size])

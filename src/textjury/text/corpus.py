@@ -61,24 +61,24 @@ class Corpus:
     def spellings(self, tokens: np.ndarray) -> Spellings:
         return self.vocabulary.spellings.take(tokens.astype(np.int64), self.unknown)
 
-    def parts(self, tokens: int) -> Iterator["Corpus"]:
+    def parts(self, tokens: int) -> Iterator[Corpus]:
         """Consecutive runs of texts with about so many tokens."""
         return map(self.part, slices_of_work(self.lengths + 1, tokens))
 
-    def part(self, rows: slice) -> "Corpus":
+    def part(self, rows: slice) -> Corpus:
         """Consecutive texts, without copying their tokens."""
         offsets = self.offsets[rows.start : rows.stop + 1]
         tokens = self.tokens[offsets[0] : offsets[-1]]
         return replace(self, tokens=tokens, offsets=offsets - offsets[0], texts=self.texts[rows])
 
-    def take(self, rows: np.ndarray) -> "Corpus":
+    def take(self, rows: np.ndarray) -> Corpus:
         starts = self.offsets[rows]
         offsets = np.concatenate([[0], np.cumsum(self.offsets[1:][rows] - starts)])
         tokens = memory.zeros(int(offsets[-1]), np.int32)
         _gather(self.tokens, starts, tokens, offsets)
         return replace(self, tokens=tokens, offsets=offsets, texts=pick(self.texts, rows))
 
-    def sample(self, tokens: int) -> "Corpus":
+    def sample(self, tokens: int) -> Corpus:
         """All of it or, if it has more tokens than this, random texts that have about so many. Always the same ones."""
         if len(self.tokens) <= tokens:
             return self
@@ -97,12 +97,12 @@ class Corpus:
         turn_of_stretch = random.integers(turns, size=len(self.tokens) // _RUN + 1, dtype=np.uint16)
         return order[np.argsort(turn_of_stretch[self.offsets[order] // _RUN], kind="stable")]
 
-    def without(self, stretches: Iterable[tuple[int, int]]) -> "Corpus":
+    def without(self, stretches: Iterable[tuple[int, int]]) -> Corpus:
         """Copies of a one-text corpus, each lacking the tokens from one start to its stop."""
         copies = [np.delete(self.tokens, slice(*stretch)) for stretch in stretches]
         return replace(self, tokens=np.concatenate(copies), offsets=np.cumsum([0, *map(len, copies)])).respelled()
 
-    def respelled(self) -> "Corpus":
+    def respelled(self) -> Corpus:
         """With texts that are spelled from the tokens."""
         return replace(self, texts=_JoinedWords(self))
 

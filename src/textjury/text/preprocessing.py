@@ -60,7 +60,7 @@ class Preprocessing(Cleaning, frozen=True):
         arrays |= {"pieces": numbers[pieces[: sizes[:known].sum()]], "sizes": sizes[:known]}
         return arrays | nest("vocabulary", Vocabulary(distinct.take(order)).arrays())
 
-    def restore(self, arrays: Arrays, vocabulary: Vocabulary) -> "Preprocessor":
+    def restore(self, arrays: Arrays, vocabulary: Vocabulary) -> Preprocessor:
         """`vocabulary` is the one that the arrays were fitted with, or its start."""
         return _Rewriter(self, arrays, vocabulary) if self.changes_tokens else Preprocessor(vocabulary)
 

@@ -21,13 +21,13 @@ class Spellings:
     bounds: np.ndarray  # int32
 
     @classmethod
-    def of(cls, words: Iterable[str]) -> "Spellings":
+    def of(cls, words: Iterable[str]) -> Spellings:
         encoded = [word.encode() for word in words]
         data = np.frombuffer(bytearray().join([*encoded, bytes(SLACK)]), np.uint8)
         return cls(data, np.cumsum([0, *map(len, encoded)], dtype=np.int32))
 
     @classmethod
-    def joined(cls, parts: Sequence["Spellings"]) -> "Spellings":
+    def joined(cls, parts: Sequence[Spellings]) -> Spellings:
         data = np.concatenate([*(part.data[: part.bounds[-1]] for part in parts), np.zeros(SLACK, np.uint8)])
         return cls(data, np.cumsum(np.concatenate([[0], *(np.diff(part.bounds) for part in parts)]), dtype=np.int32))
 
@@ -37,7 +37,7 @@ class Spellings:
     def __getitem__(self, number: int) -> str:
         return self.data[self.bounds[number] : self.bounds[number + 1]].tobytes().decode(errors="replace")
 
-    def take(self, numbers: np.ndarray, more: "Spellings | None" = None) -> "Spellings":
+    def take(self, numbers: np.ndarray, more: Spellings | None = None) -> Spellings:
         """Numbers past these words go on into `more`."""
         more = more or self
         return Spellings(*take(self.data, self.bounds, more.data, more.bounds, numbers))

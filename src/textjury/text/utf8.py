@@ -20,7 +20,7 @@ class Utf8Texts(Sequence[str]):
     bounds: np.ndarray  # int64
 
     @classmethod
-    def of(cls, texts: Iterable[str]) -> "Utf8Texts":
+    def of(cls, texts: Iterable[str]) -> Utf8Texts:
         """Any number of texts, which are read once."""
         pile = TextPile()
         for run in _runs(texts):

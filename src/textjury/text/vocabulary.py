@@ -2,12 +2,12 @@
 
 import unicodedata
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 
 from textjury.runtime.arrays import Arrays, checked
 from textjury.runtime.errors import ModelFileError
-from textjury.runtime.forks import cached_property
 from textjury.text.characters import FOLDING, stands_alone
 from textjury.text.key_table import KeyTable
 from textjury.text.spellings import SLACK, Spellings
@@ -38,7 +38,7 @@ class Vocabulary:
         words = [self.spellings[number] for number in numbers]
         return unicodedata.normalize("NFC", ("" if all(map(stands_alone, words)) else " ").join(words))
 
-    def first(self, count: int) -> "Vocabulary":
+    def first(self, count: int) -> Vocabulary:
         spellings = Spellings(self.spellings.data, self.spellings.bounds[: count + 1])
         return Vocabulary(spellings, self.lowercase, self.folding)
 
@@ -49,7 +49,7 @@ class Vocabulary:
         return {"words": words, "folding": np.array([self.folding], np.uint8)}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays, lowercase: bool) -> "Vocabulary":
+    def from_arrays(cls, arrays: Arrays, lowercase: bool) -> Vocabulary:
         lines = checked(arrays, "words", np.uint8, None)
         if len(lines) >= 2**31 - SLACK:
             raise ModelFileError("the vocabulary is too large")

@@ -43,7 +43,7 @@ class VectorTraining(Spec, frozen=True):
 
 
 class WordVectors:
-    def __init__(self, keyed: "KeyedVectors") -> None:
+    def __init__(self, keyed: KeyedVectors) -> None:
         self.keyed = keyed
 
     def __len__(self) -> int:

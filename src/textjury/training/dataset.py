@@ -55,7 +55,7 @@ class Dataset:
         validation: Any = None,
         unlabelled: Any = None,
         picked: Any = None,
-    ) -> "Dataset":
+    ) -> Dataset:
         """From whatever `TextClassifier.fit` takes."""
         texts = stored_texts(texts)
         unlabelled = () if unlabelled is None else stored_texts(unlabelled)
@@ -78,7 +78,7 @@ class Dataset:
         return dataset
 
     @classmethod
-    def for_validation(cls, texts: Any, labels: Any, label_set: LabelSet) -> "Dataset":
+    def for_validation(cls, texts: Any, labels: Any, label_set: LabelSet) -> Dataset:
         """Rows that measure a model with these classes."""
         texts, (truth, _) = stored_texts(texts), match_labels(labels, label_set)
         if len(texts) != truth.shape[0] or not texts:
@@ -89,14 +89,14 @@ class Dataset:
         return cls._plain(texts, label_set, truth, Role.VALIDATION)
 
     @classmethod
-    def _plain(cls, texts: Sequence[str], labels: LabelSet, truth: scipy.sparse.csr_array, role: Role) -> "Dataset":
+    def _plain(cls, texts: Sequence[str], labels: LabelSet, truth: scipy.sparse.csr_array, role: Role) -> Dataset:
         weights = np.ones(len(texts), np.float32)
         return cls(texts, labels, truth, np.full(len(texts), role, np.int8), weights)
 
     def __len__(self) -> int:
         return len(self.roles)
 
-    def __add__(self, more: "Dataset") -> "Dataset":
+    def __add__(self, more: Dataset) -> Dataset:
         """The new rows are groups of their own, and as early as any."""
         width = max(self.truth.shape[1], more.truth.shape[1])
         truths = [
@@ -117,7 +117,7 @@ class Dataset:
         """Those that have one of these roles, and count."""
         return np.flatnonzero(np.isin(self.roles, roles) & (self.weights > 0))
 
-    def take(self, rows: np.ndarray) -> "Dataset":
+    def take(self, rows: np.ndarray) -> Dataset:
         if np.array_equal(rows, np.arange(len(self))):
             return self
         corpus = None if self.corpus is None else self.corpus.take(rows)
@@ -127,7 +127,7 @@ class Dataset:
             self, texts=texts, corpus=corpus, **{name: a[rows] for name, a in arrays.items() if a is not None}
         )
 
-    def tokenized(self, lowercase: bool, n_jobs: int | None) -> "Dataset":
+    def tokenized(self, lowercase: bool, n_jobs: int | None) -> Dataset:
         """With a corpus, whose vocabulary is that of these rows."""
         corpus = self.corpus if self.precut else learn_corpus(self.texts, lowercase, n_jobs)
         if corpus is None or not len(corpus.tokens):

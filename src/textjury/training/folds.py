@@ -33,7 +33,7 @@ def choose_folds(dataset: Dataset, methods: Sequence[Method], fits: int | None, 
     sizes = np.bincount(dataset.truth[dataset.rows(Role.CROSS_VALIDATED)].indices, minlength=1)
     sizes, single = sizes[sizes > 0], not dataset.labels.multilabel
     # Someone chose so many rows of each class. A random sample has classes of all sizes.
-    by_quota = single and len(sizes) > 1 and sizes.min() > 1 and sizes.var() < sizes.mean() / 20
+    by_quota = bool(single and len(sizes) > 1 and sizes.min() > 1 and sizes.var() < sizes.mean() / 20)
 
     tiny = rows < _TINY and dataset.times is None and not slow
     most_rows = min(_ENOUGH_ROWS, _MOST_SCORES // (1 if methods[0].shortlists else len(dataset.labels.classes)))

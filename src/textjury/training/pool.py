@@ -66,7 +66,7 @@ class Pool:
         threads: int,
         device: str,
         progress: Progress,
-    ) -> "Pool":
+    ) -> Pool:
         names = [spoken(str(label)) for label in labelled.labels.classes] if labelled else []
         most, own = min(_MOST_TEXTS, _MOST_SCORES // max(len(names), 1)), labelled.texts if labelled else []
         rows = shuffled(own, seed)[:most]

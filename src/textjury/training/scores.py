@@ -21,7 +21,7 @@ class ClassScores:
     predicted: np.ndarray  # texts that were given it
 
     @classmethod
-    def of(cls, predictions: Predictions, truth: scipy.sparse.csr_array) -> "ClassScores":
+    def of(cls, predictions: Predictions, truth: scipy.sparse.csr_array) -> ClassScores:
         answers = predictions.matrix(truth.shape[1])
         return cls(
             *(np.bincount(table.nonzero()[1], minlength=truth.shape[1]) for table in (truth * answers, truth, answers))

@@ -89,7 +89,7 @@ class Teacher:
             spreads = [spread(own, targets.softmax) for own in scores[-1]]
             weights, bias = _UNMEASURED_SPREAD * priors / priors.sum() / spreads, np.zeros(1)
         weights, bias = weights.astype(np.float32), bias.astype(np.float32)
-        return np.stack([sum(map(np.multiply, weights, run), bias) for run in scores])
+        return np.stack([sum(map(np.multiply, weights, run, strict=True), bias) for run in scores])
 
     def _discriminants(self, rows: np.ndarray) -> list[np.ndarray]:
         views = [self._views.topics, *self._views.encoded]

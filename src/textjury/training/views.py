@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import scipy.sparse
@@ -15,7 +15,6 @@ from textjury.methods.base import Task
 from textjury.methods.encoder import Encoder, plan, source
 from textjury.methods.linear.features import Matrix, Ngrams
 from textjury.methods.targets import Targets
-from textjury.runtime.forks import cached_property
 from textjury.runtime.tasks import Progress
 from textjury.text.bags import LOG
 from textjury.text.corpus import Corpus
@@ -36,7 +35,7 @@ class Views:
     meaning: np.ndarray  # the vectors in which near means alike
 
     @classmethod
-    def of(cls, corpus: Corpus, encoders: Sequence[Encoder], device: str, threads: int, progress: Progress) -> "Views":
+    def of(cls, corpus: Corpus, encoders: Sequence[Encoder], device: str, threads: int, progress: Progress) -> Views:
         """`encoders` have been `settled`."""
         words = _words(corpus)
         left, strengths, _ = randomized_svd(words, min(_TOPICS, *words.shape), n_iter=2, random_state=0)

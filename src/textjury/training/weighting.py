@@ -34,7 +34,7 @@ def row_weights(labels: LabelSet, truth: scipy.sparse.csr_array, class_weight: A
 def _numbers(values: Any, name: str) -> np.ndarray:
     try:
         numbers = np.asarray(values, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         numbers = np.array(np.nan)
     if not (np.isfinite(numbers) & (numbers >= 0)).all():
         raise InputError(f"{name} must hold finite numbers that are not negative")

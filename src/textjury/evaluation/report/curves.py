@@ -23,7 +23,7 @@ class Level:
     precision: Estimate | None  # None if no text is answered
 
     @classmethod
-    def of(cls, model: Model, evaluation: Evaluation, asked: float) -> "Level":
+    def of(cls, model: Model, evaluation: Evaluation, asked: float) -> Level:
         outcome = evaluation.abstention(model.rule(asked))
         precision, coverage = outcome["precision"], outcome["coverage"] or 0
         answered = round(coverage * len(evaluation.right))

@@ -26,7 +26,7 @@ class Matrix:
     clustered: bool
 
     @classmethod
-    def of(cls, evaluation: Evaluation) -> "Matrix":
+    def of(cls, evaluation: Evaluation) -> Matrix:
         scores, pairs = evaluation.scores, evaluation.confusions
         present = np.flatnonzero(scores.present)
         shown = np.sort(list(dict.fromkeys([*pairs[:, :2].ravel().tolist(), *present.tolist()]))[:MOST_CLASSES])
@@ -42,7 +42,10 @@ class Matrix:
         # Mistakes have a scale of their own, or they would all be faint beside the right answers.
         diagonal = np.eye(len(shown), dtype=bool)
         shades = np.where(diagonal, shares, np.sqrt(counts / max(pairs[:, 2].max(initial=0), 4)))
-        rows = [list(map(Cell, *row)) for row in zip(counts.tolist(), shares.tolist(), shades.tolist(), strict=True)]
+        rows = [
+            list(map(Cell, *row, strict=True))
+            for row in zip(counts.tolist(), shares.tolist(), shades.tolist(), strict=True)
+        ]
         return cls([evaluation.names[number] for number in shown], rows, len(present) - len(shown), clustered)
 
 

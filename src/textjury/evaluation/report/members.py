@@ -31,7 +31,7 @@ class Parts:
     rows: int  # a random sample, if there are many
 
     @classmethod
-    def of(cls, model: Model, texts: Sequence[str], evaluation: Evaluation) -> "Parts":
+    def of(cls, model: Model, texts: Sequence[str], evaluation: Evaluation) -> Parts:
         most = _MOST_ROWS if model.shortlists else min(_MOST_ROWS, _MOST_CELLS // len(model.classes))
         rows = np.sort(np.random.default_rng(0).permutation(len(texts))[:most])
         truth, scores = evaluation.truth[rows], list(model.scores(model.encode([texts[row] for row in rows.tolist()])))

@@ -27,7 +27,7 @@ class Baseline(Method, frozen=True, kw_only=True):
         return Ngrams(False, 1, self.longest_ngram, LOG)
 
 
-def as_matrix(bags: Bags, features: int) -> "csr_array":
+def as_matrix(bags: Bags, features: int) -> csr_array:
     from scipy.sparse import csr_array  # only now, so that other methods start without SciPy
 
     return csr_array((bags.values, bags.features, bags.offsets), (len(bags.offsets) - 1, features))
@@ -40,7 +40,7 @@ class Counter:
         self._ngrams, self._table = spec.features, KeyTable(checked(arrays, "keys", np.uint32, None))
         self.features, self._tallies = len(self._table), Tallies()
 
-    def __call__(self, corpus: Corpus) -> "csr_array":
+    def __call__(self, corpus: Corpus) -> csr_array:
         return as_matrix(self._ngrams.of_words(corpus, self._table, self._tallies), self.features)
 
 

@@ -60,12 +60,12 @@ class EncoderMember(Member):
         # The shortened copies are spelled from tokens, so the whole text must be too, or case and spacing would count.
         return super().evidence(corpus.respelled(), direction)
 
-    def _loaded(self) -> "Backbone":
+    def _loaded(self) -> Backbone:
         with _loading:
             self._backbone = self._backbone or self._load()
             return self._backbone
 
-    def _load(self) -> "Backbone":
+    def _load(self) -> Backbone:
         source.require_extra()
         from textjury.methods.encoder.backbone import Backbone
 

@@ -48,7 +48,7 @@ class Features:
         self.recipe, self.table, self.idf, self._tallies = recipe, KeyTable(keys), idf, Tallies()
 
     @classmethod
-    def learn(cls, recipe: Recipe, texts: Sequence[Corpus], names: Corpus, check: Callable[[], None]) -> "Features":
+    def learn(cls, recipe: Recipe, texts: Sequence[Corpus], names: Corpus, check: Callable[[], None]) -> Features:
         table, tallies, texts_with = KeyTable(np.empty(0, np.uint32)), Tallies(), np.zeros(0, np.int32)
         named = 0
         for part in [names, *texts]:

@@ -7,6 +7,7 @@ Character n-grams are counted word by word, so that their weights can later be s
 """
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -15,7 +16,6 @@ from msgspec import Meta
 from textjury.methods.linear.counting import commonest_ngrams
 from textjury.runtime import memory
 from textjury.runtime.crew import in_waves
-from textjury.runtime.forks import cached_property
 from textjury.runtime.jit import kernel
 from textjury.text.bags import Bags, Tallies
 from textjury.text.corpus import Corpus

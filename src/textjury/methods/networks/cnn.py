@@ -32,7 +32,7 @@ class Strip:
         vectors = torch.cat([vectors.new_zeros(1, vectors.shape[1]), vectors])
         return vectors.index_select(0, self.batch.tensor(self._spread(which + 1))).to(self.batch.dtype)
 
-    def shrink(self, values: Tensor, size: int, stride: int) -> tuple[Tensor, "Strip"]:
+    def shrink(self, values: Tensor, size: int, stride: int) -> tuple[Tensor, Strip]:
         """Max pooling in windows, of which a text's last may be short."""
         shorter = Strip(self.batch, -(-self.lengths // stride), self.gap)
         firsts = stride * ranges(np.zeros_like(self.starts), shorter.lengths)

@@ -34,7 +34,7 @@ class Neural(TrainerSettings, frozen=True, kw_only=True):
     slow_to_fit: ClassVar[bool] = True
     slow_to_score: ClassVar[bool] = True
 
-    def network(self, words: int, outputs: int) -> "Network":
+    def network(self, words: int, outputs: int) -> Network:
         raise NotImplementedError
 
     @property
@@ -117,7 +117,7 @@ class LSTM(Neural, frozen=True, kw_only=True, tag="lstm"):
     def adapt(self, task: Task) -> Self:
         return replace(super().adapt(task), bayes_start=_bayes_start(self.bayes_start, task))
 
-    def network(self, words: int, outputs: int) -> "Network":
+    def network(self, words: int, outputs: int) -> Network:
         from textjury.methods.networks.lstm import PooledLSTM
 
         cell = self.units, self.gates, self.chop, self.chop_predictions, self.two_way
@@ -132,7 +132,7 @@ class LSTMLast(Embedded, frozen=True, kw_only=True, tag="lstm-last"):
     learning_rate: Positive = 0.004
     table_rate: Positive = 0.012
 
-    def network(self, words: int, outputs: int) -> "Network":
+    def network(self, words: int, outputs: int) -> Network:
         from textjury.methods.networks.lstm import LastOutputLSTM
 
         return LastOutputLSTM(words, outputs, self.embedding_size, self.units, self.two_way, self.dropout)
@@ -148,7 +148,7 @@ class KimCNN(Embedded, frozen=True, kw_only=True, tag="kim-cnn"):
     dropout: Share = 0.4
     word_dropout: Share = 0.15
 
-    def network(self, words: int, outputs: int) -> "Network":
+    def network(self, words: int, outputs: int) -> Network:
         from textjury.methods.networks.cnn import KimNetwork
 
         return KimNetwork(words, outputs, self.embedding_size, self.widths, self.filters, self.dropout)
@@ -166,7 +166,7 @@ class DeepCNN(Embedded, frozen=True, kw_only=True, tag="deep-cnn"):
     pooling: Literal["max", "average"] = "max"  # the last
     hidden: Size | None = 128
 
-    def network(self, words: int, outputs: int) -> "Network":
+    def network(self, words: int, outputs: int) -> Network:
         from textjury.methods.networks.cnn import DeepNetwork
 
         return DeepNetwork(
@@ -193,7 +193,7 @@ class DPCNN(Embedded, frozen=True, kw_only=True, tag="dpcnn"):
         spanning = int(np.log2(np.median(task.corpus.lengths) + 2)) - 1
         return replace(super().adapt(task), blocks=self.blocks or min(max(spanning, 1), 7))
 
-    def network(self, words: int, outputs: int) -> "Network":
+    def network(self, words: int, outputs: int) -> Network:
         from textjury.methods.networks.cnn import PyramidNetwork
 
         return PyramidNetwork(words, outputs, self.embedding_size, self.filters, self.region, self.blocks, self.dropout)
@@ -207,7 +207,7 @@ class MLP(Neural, frozen=True, kw_only=True, tag="mlp"):
     table_rate: Positive = 0.025
     word_dropout: Share = 0.1
 
-    def network(self, words: int, outputs: int) -> "Network":
+    def network(self, words: int, outputs: int) -> Network:
         from textjury.methods.networks.mlp import Perceptron
 
         return Perceptron(words, outputs, self.hidden, self.dropout)

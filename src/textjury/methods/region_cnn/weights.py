@@ -27,7 +27,7 @@ class Weights:
     @classmethod
     def start(
         cls, layout: Layout, task: Task, rows: np.ndarray, spread: float, bayes: float, random: np.random.Generator
-    ) -> "Weights":
+    ) -> Weights:
         """Random, plus naive Bayes: a filter starts out liking the words of the classes that it will vote for."""
         outputs = task.targets.outputs
         top = aligned_zeros(outputs * layout.features, np.float32).reshape(outputs, -1)
