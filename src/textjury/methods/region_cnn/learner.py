@@ -1,10 +1,11 @@
 """Training a region CNN on the CPU: gradient descent one text at a time, at a rate that falls linearly to zero."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,6 +31,13 @@ _MOST_WEIGHT = 3.0  # a heavier row is visited more often instead, as one large 
 _TOKENS_FOR_FRESH_REFIT = 500_000
 _TOKENS_FOR_SHARDS = 128_000_000  # the copies cost a quarter more CPU time, so smaller data gets them only on request
 _ROUND = 2_000_000  # tokens between two poolings of the shards, each of which goes through the whole table
+
+
+class Epoch(NamedTuple):
+    rows: np.ndarray  # in the order of their steps
+    rates: np.ndarray
+    done: np.ndarray  # the share of the fit that comes before each step
+    decay: float  # of the table, at the end
 
 
 class RegionLearner(Learner):
@@ -105,15 +113,30 @@ class RegionLearner(Learner):
 
     def descend(self, epochs: list[np.ndarray], learning_rate: float, watched: np.ndarray | None = None) -> None:
         """One pass over each epoch's rows. The error on the `watched` rows is logged after each."""
-        task, lesson, lengths = self.task, self._lesson(), self.task.corpus.lengths
+        lesson, plans = self._lesson(), self._plan(epochs, learning_rate)
+        for number, stretch in enumerate([plans] if watched is None else zip(plans, strict=True), 1):
+            self.run_epochs(lesson, stretch)
+            if not np.isfinite(self.weights.top).all():
+                raise self._diverged()
+            if watched is not None:
+                error = self.task.targets.error_rate(self._scores(watched), watched)
+                log.info("Epoch %d of %d: validation error %.1f%%.", number, len(epochs), 100 * error)
+
+    def _plan(self, epochs: list[np.ndarray], learning_rate: float) -> Iterator[Epoch]:
+        weights = self.task.targets.weights
+        visits = np.ceil(weights / _MOST_WEIGHT).astype(np.int64).clip(1)
+        for epoch, rows in enumerate(epochs):
+            order = self.task.corpus.shuffled(np.repeat(rows, visits[rows]), self.random)
+            done = (epoch + np.arange(len(order)) / len(order)) / len(epochs)
+            rates = (learning_rate * (1 - done) * weights[order] / visits[order]).astype(np.float32)
+            decay = float(np.exp(-self.recipe.l2 * rates.mean())) if epoch < len(epochs) - 1 else 1.0
+            yield Epoch(order, rates, done, decay)
+
+    def run_epochs(self, lesson: descent.Lesson, epochs: Iterable[Epoch]) -> None:
+        task, lengths = self.task, self.task.corpus.lengths
         count = 1 if self.ngrams else self.spec.shards or (4 if len(task.corpus.tokens) >= _TOKENS_FOR_SHARDS else 1)
         shards = Shards(self.weights, count) if count > 1 else None
-        visits = np.ceil(task.targets.weights / _MOST_WEIGHT).astype(np.int64).clip(1)
-        for epoch, rows in enumerate(epochs):
-            order = task.corpus.shuffled(np.repeat(rows, visits[rows]), self.random)
-            done = (epoch + np.arange(len(order)) / len(order)) / len(epochs)
-            rates = (learning_rate * (1 - done) * task.targets.weights[order] / visits[order]).astype(np.float32)
-            decay = float(np.exp(-self.recipe.l2 * rates.mean())) if epoch < len(epochs) - 1 else 1.0
+        for order, rates, done, decay in epochs:
             if shards:
                 tokens = lengths[order].sum()
                 rounds = min(max(round(tokens / _ROUND), 1), len(order))
@@ -127,11 +150,6 @@ class RegionLearner(Learner):
                 self._learn(self.weights, lesson, order, rates, done, self.random)
                 if decay < 1:
                     self.weights.decay(decay)
-            if not np.isfinite(self.weights.top).all():
-                raise self._diverged()
-            if watched is not None:
-                error = task.targets.error_rate(self._scores(watched), watched)
-                log.info("Epoch %d of %d: validation error %.1f%%.", epoch + 1, len(epochs), 100 * error)
 
     def _learn(
         self,
