@@ -63,6 +63,8 @@ class Pace(NamedTuple):
     of_bias: float
     scale: float  # the value of one integer
     dither: float  # from 0 to 1. Rounding up or down at random keeps, on average, steps smaller than one integer.
+    own_words: int  # the rows after these are shared with other shards, so changes to them are only noted
+    notes: np.ndarray  # int64: their number, then each one's place in the table and its change, in 32 bits each
 
 
 @helper
@@ -196,6 +198,7 @@ def update_winners(
     pace: Pace,
 ) -> None:
     """Backward through max pooling: `steps[unit, filter]` goes to the winning region alone, whatever the length."""
+    shared, notes = np.uint64(layer.first_weight + (1 + pace.own_words) * row_size(layer)), pace.notes
     for unit in range(layer.units):
         first, count = layer.first_feature + unit * layer.filters, 0
         for column in range(layer.filters):  # gathered first, as a branch on each would be mispredicted
@@ -209,8 +212,18 @@ def update_winners(
                 place = np.uint64(start + offset)
                 change = np.int64(np.floor(step * _pace_at(layer, pace, start + offset) + pace.dither))
                 at = np.uint64(text.rows[place] + column + (0 if layer.bag else offset * layer.filters))
-                if not layer.bag or text.previous[place] < start:
-                    table[at] = min(max(table[at] + change, -LARGEST_WEIGHT), LARGEST_WEIGHT)
+                if layer.bag and text.previous[place] >= start:
+                    continue
+                if at < shared:
+                    add_to_weight(table, at, change)
+                else:
+                    notes[0] += 1
+                    notes[np.uint64(notes[0])] = np.int64(at) << 32 | change & 0xFFFFFFFF
+
+
+@helper
+def add_to_weight(table: np.ndarray, at: np.uint64, change: np.int64) -> None:
+    table[at] = min(max(table[at] + change, -LARGEST_WEIGHT), LARGEST_WEIGHT)
 
 
 @helper

@@ -40,6 +40,15 @@ class Lesson(NamedTuple):
     recipe: Recipe
     masks: np.ndarray  # a long run of dropout factors, of which each text takes a random stretch
     word_paces: np.ndarray
+    own_words: int  # in a shard, the commonest words have rows of its own
+    shift: int  # and the rows of the others lie so much further on
+
+
+class Epoch(NamedTuple):
+    rows: np.ndarray  # in the order of their steps
+    rates: np.ndarray
+    done: np.ndarray  # the share of the fit that comes before each step
+    decay: float  # of the table, at the end
 
 
 class Scratch(NamedTuple):
@@ -53,9 +62,10 @@ class Scratch(NamedTuple):
     regions: np.ndarray  # [layers]
     texts: np.ndarray  # [layers, fields of Text, places]
     totals: np.ndarray  # for average pooling
+    notes: np.ndarray  # changes to shared rows
 
 
-def scratch_for(layout: Layout, outputs: int, longest: int) -> Scratch:
+def scratch_for(layout: Layout, outputs: int, longest: int, notes: int = 0) -> Scratch:
     floats = [aligned_zeros(layout.features, np.float32) for _ in range(3)]
     integers = [aligned_zeros(layout.features, np.int32) for _ in range(2)]
     averages = any(layer.average for layer in layout.layers)
@@ -68,6 +78,7 @@ def scratch_for(layout: Layout, outputs: int, longest: int) -> Scratch:
             np.zeros(len(layout.layers), np.int64),
             np.empty((len(layout.layers), len(Text._fields), layout.places(longest)), np.int64),
             np.empty(layout.places(longest) * BLOCK * averages, np.float32),
+            np.zeros(1 + notes, np.int64),
         ]
     )
 
@@ -91,7 +102,7 @@ def descend(
         row, rate, length = rows[place], rates[place], 0
         for token in lesson.tokens[lesson.offsets[row] : lesson.offsets[row + 1]]:
             random = _next_random(random)
-            work.kept[np.uint64(length)] = token
+            work.kept[np.uint64(length)] = token + lesson.shift * (token >= lesson.own_words)
             length += _uniform(random) >= lesson.recipe.word_dropout
         random = _next_random(random)
         mask = lesson.masks[int(_uniform(random) * (len(lesson.masks) - len(work.features))) :]
@@ -148,7 +159,8 @@ def _update_layer(
         store(steps, at, where(load(pooled, at, zero) > 0, load(steps, at, zero), zero))
 
     text = Text(room[0], room[1], room[2], room[3])
-    pace = Pace(work.kept, lesson.word_paces, lesson.recipe.bias_rate, network.scales[layer.first_filter], dither)
+    scale = network.scales[layer.first_filter]
+    pace = Pace(work.kept, lesson.word_paces, lesson.recipe.bias_rate, scale, dither, lesson.own_words, work.notes)
     if layer.average:
         update_regions(layer, network.table, network.bias, text, work.regions[number], work.steps, work.totals, pace)
     else:

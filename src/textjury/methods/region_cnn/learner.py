@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from textjury.methods.base import Learner, Split, Task
 from textjury.methods.region_cnn import descent
+from textjury.methods.region_cnn.descent import Epoch
 from textjury.methods.region_cnn.layout import Layout
 from textjury.methods.region_cnn.member import BRANCH_NGRAMS, RegionMember
 from textjury.methods.region_cnn.network import Network
@@ -19,7 +19,7 @@ from textjury.methods.region_cnn.settings import RegionSettings
 from textjury.methods.region_cnn.shards import Shards
 from textjury.methods.region_cnn.weights import Weights
 from textjury.runtime.arrays import Arrays, nest
-from textjury.runtime.crew import together
+from textjury.runtime.crew import side_by_side
 from textjury.runtime.errors import InputError
 from textjury.runtime.limits import MAX_MODEL_BYTES
 from textjury.runtime.tasks import Report, spread
@@ -29,15 +29,8 @@ log = logging.getLogger("textjury")
 
 _MOST_WEIGHT = 3.0  # a heavier row is visited more often instead, as one large step would overshoot
 _TOKENS_FOR_FRESH_REFIT = 500_000
-_TOKENS_FOR_SHARDS = 128_000_000  # the copies cost a quarter more CPU time, so smaller data gets them only on request
-_ROUND = 2_000_000  # tokens between two poolings of the shards, each of which goes through the whole table
-
-
-class Epoch(NamedTuple):
-    rows: np.ndarray  # in the order of their steps
-    rates: np.ndarray
-    done: np.ndarray  # the share of the fit that comes before each step
-    decay: float  # of the table, at the end
+_TOKENS_FOR_SHARDS = 4_000_000  # with fewer, rounds are so short that pooling costs too much
+_SHARDS = 8
 
 
 class RegionLearner(Learner):
@@ -109,7 +102,7 @@ class RegionLearner(Learner):
         if not len(rows):
             return np.empty((0, outputs), np.float32)
         member = RegionMember(spec.layers, spec.normalize, spec.ngram_branch, self.arrays(), corpus.vocabulary, outputs)
-        return member.scores(corpus.take(rows))
+        return np.concatenate(side_by_side(lambda run: member.scores(corpus.take(run)), corpus.runs(rows)))
 
     def descend(self, epochs: list[np.ndarray], learning_rate: float, watched: np.ndarray | None = None) -> None:
         """One pass over each epoch's rows. The error on the `watched` rows is logged after each."""
@@ -133,42 +126,26 @@ class RegionLearner(Learner):
             yield Epoch(order, rates, done, decay)
 
     def run_epochs(self, lesson: descent.Lesson, epochs: Iterable[Epoch]) -> None:
-        task, lengths = self.task, self.task.corpus.lengths
-        count = 1 if self.ngrams else self.spec.shards or (4 if len(task.corpus.tokens) >= _TOKENS_FOR_SHARDS else 1)
-        shards = Shards(self.weights, count) if count > 1 else None
-        for order, rates, done, decay in epochs:
-            if shards:
-                tokens = lengths[order].sum()
-                rounds = min(max(round(tokens / _ROUND), 1), len(order))
-                uses = self._word_counts[: self.layout.words] * (tokens / rounds / len(task.corpus.tokens))
-                for number, places in enumerate(np.array_split(np.arange(len(order)), rounds), 1):
-                    steps = [(order[at], rates[at], done[at]) for at in (places[n::count] for n in range(count))]
-                    parts = zip(shards.copies, steps, self.random.spawn(count), strict=True)
-                    together(*(partial(self._learn, own, lesson, *step, random) for own, step, random in parts))
-                    shards.pool(uses, decay if number == rounds else 1.0)
-            else:
-                self._learn(self.weights, lesson, order, rates, done, self.random)
-                if decay < 1:
-                    self.weights.decay(decay)
-
-    def _learn(
-        self,
-        weights: Weights,
-        lesson: descent.Lesson,
-        rows: np.ndarray,
-        rates: np.ndarray,
-        done: np.ndarray,
-        random: np.random.Generator,
-    ) -> None:
-        """One step for each row."""
-        corpus, outputs, layout = self.task.corpus, self.task.targets.outputs, self.layout
-        network = Network(layout.array, self.spec.normalize, *weights.for_kernel())
-        ngrams = self.ngrams.for_kernel() if self.ngrams else None
-        lengths = corpus.offsets[rows + 1] - corpus.offsets[rows]
-        scratch = descent.scratch_for(layout, outputs, int(lengths.max(initial=0)))
-        for part in slices_of_work((lengths + 40 + outputs) * layout.filters, 3e8) if len(rows) else ():
-            self.task.report(done[part.start])
-            descent.descend(network, lesson, ngrams, rows[part], rates[part], int(random.integers(2**63)), scratch)
+        task, lengths, layout = self.task, self.task.corpus.lengths, self.layout
+        count = self.spec.shards or (_SHARDS if len(task.corpus.tokens) >= _TOKENS_FOR_SHARDS else 1)
+        if self.ngrams or any(layer.average for layer in layout.layers):  # their steps are too many to note
+            count = 1
+        if count > 1:
+            shards = Shards(self.weights, self.spec.normalize, lesson, task.corpus, self._word_counts, count)
+            for epoch in epochs:
+                shards.learn(epoch, self.random, task.report)
+            shards.store()
+            return
+        network = Network(layout.array, self.spec.normalize, *self.weights.for_kernel())
+        ngrams, outputs = self.ngrams.for_kernel() if self.ngrams else None, task.targets.outputs
+        scratch = descent.scratch_for(layout, outputs, int(lengths.max()))
+        for rows, rates, done, decay in epochs:
+            for part in slices_of_work((lengths[rows] + 40 + outputs) * layout.filters, 3e8) if len(rows) else ():
+                task.report(done[part.start])
+                seed = int(self.random.integers(2**63))
+                descent.descend(network, lesson, ngrams, rows[part], rates[part], seed, scratch)
+            if decay < 1:
+                self.weights.decay(decay)
 
     def _check_fit(self, rows: np.ndarray) -> None:
         """Steps are bounded and weights clipped, so rates that are far too high give noise rather than infinities."""
@@ -186,4 +163,14 @@ class RegionLearner(Learner):
         corpus, targets, dropout = self.task.corpus, self.task.targets, self.recipe.dropout
         loss = descent.SQUARE if self.spec.loss == "square" else descent.SOFTMAX if targets.softmax else descent.SIGMOID
         masks = ((self.random.random(self.layout.features + 8192) >= dropout) / (1 - dropout)).astype(np.float32)
-        return descent.Lesson(corpus.tokens, corpus.offsets, *targets.label_lists, loss, self.recipe, masks, self.paces)
+        return descent.Lesson(
+            corpus.tokens,
+            corpus.offsets,
+            *targets.label_lists,
+            loss,
+            self.recipe,
+            masks,
+            self.paces,
+            self.layout.words,
+            0,
+        )

@@ -9,11 +9,13 @@ from textjury.methods.linear.ratios import word_ratios
 from textjury.methods.region_cnn.convolution import BLOCK
 from textjury.methods.region_cnn.layout import Layout
 from textjury.runtime.arrays import Arrays
+from textjury.runtime.crew import side_by_side
 from textjury.runtime.jit import kernel
 from textjury.runtime.simd import aligned_zeros, convert, load, maximum, store, where, zeros
 
 STEP = 2.0**-12  # the value of one integer, so that weights reach 8
 _TOP_SPREAD = 0.03
+_PART = 2**21  # weights
 
 
 @dataclass
@@ -55,7 +57,8 @@ class Weights:
 
     def decay(self, factor: float) -> None:
         """L2 regularisation, applied an epoch at a time so that updates stay sparse."""
-        _rescale(self.table, np.full(BLOCK, factor, np.float32), self.table)
+        factors = np.full(BLOCK, factor, np.float32)
+        side_by_side(lambda part: _rescale(self.table[part], factors, self.table[part]), parts_of(self.table))
 
     def arrays(self) -> Arrays:
         """Eight bits a weight, with a scale for each filter."""
@@ -67,6 +70,12 @@ class Weights:
             scales.append(peaks * np.float32(STEP / 127))
         rest = {"bias": self.bias, "top": self.top, "top_bias": self.top_bias}
         return {"table": small, "scales": np.concatenate(scales)} | {name: array.copy() for name, array in rest.items()}
+
+
+def parts_of(table: np.ndarray, width: int = BLOCK) -> list[slice]:
+    """Runs of whole rows of a flat table, for threads to share."""
+    size = -(-_PART // width) * width
+    return [slice(start, start + size) for start in range(0, len(table), size)]
 
 
 @kernel

@@ -12,10 +12,10 @@ from textjury.methods.base import Task
 from textjury.methods.linear.solver import SPARE
 from textjury.methods.pytorch.hardware import find_device, single_threaded
 from textjury.methods.region_cnn.convolution import LARGEST_WEIGHT
-from textjury.methods.region_cnn.descent import SIGMOID, SOFTMAX, Lesson
+from textjury.methods.region_cnn.descent import SIGMOID, SOFTMAX, Epoch, Lesson
 from textjury.methods.region_cnn.gpu.kernels import visit_ngrams
 from textjury.methods.region_cnn.gpu.network import GPUNetwork
-from textjury.methods.region_cnn.learner import Epoch, RegionLearner
+from textjury.methods.region_cnn.learner import RegionLearner
 from textjury.methods.region_cnn.network import Network
 from textjury.methods.region_cnn.settings import RegionSettings
 from textjury.runtime.threads import slices_of_work
