@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -17,7 +18,7 @@ from textjury.model.model import Model
 from textjury.model.phrases import common_phrases
 from textjury.model.predictions import Predictions
 from textjury.runtime.arrays import Arrays, nest, size_of
-from textjury.runtime.crew import crew
+from textjury.runtime.crew import crew, together
 from textjury.runtime.devices import check_device
 from textjury.runtime.tasks import Progress
 from textjury.runtime.threads import joblib_is_local, thread_count
@@ -80,15 +81,17 @@ def _fit(
 ) -> Model:
     labels = everything.labels
 
-    # Tokenize the rows that are trained on, and give each member its task.
+    # Tokenize the rows that are trained on, give each member its task, and choose the folds.
     dataset = everything.take(everything.rows(Role.CROSS_VALIDATED, Role.TRAINING))
     members = blank = members_of(for_rows(jury, len(dataset)), len(labels.classes))
     dataset = dataset.tokenized(members[0].preprocessing.lowercase, n_jobs)
     preprocessings = tuple(dict.fromkeys(member.preprocessing for member in members))
-    shared, members = _prepare(dataset, members, preprocessings, settings.seed, device)
+    (shared, members), folds = together(
+        partial(_prepare, dataset, members, preprocessings, settings.seed, device),
+        partial(choose_folds, dataset, [m.method for m in members], 1 if dataset.precut else jury.folds, settings.seed),
+    )
 
     # Fit each member without each fold, to score that fold's rows, and then on all rows.
-    folds = choose_folds(dataset, [m.method for m in members], 1 if dataset.precut else jury.folds, settings.seed)
     members = fit_members(members, folds.rows, settings.max_size is not None, n_jobs, progress)
 
     # Learn the vote from those scores, and measure it on them.
