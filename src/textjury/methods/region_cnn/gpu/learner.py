@@ -21,7 +21,8 @@ from textjury.methods.region_cnn.settings import RegionSettings
 from textjury.runtime.threads import slices_of_work
 
 _STRETCH = 2**21  # tokens and targets that are sent to the device together
-_SHARED_STEPS = 4
+_FEWEST_BATCHES, _LARGEST_BATCH = 64, 256  # in an epoch; texts
+_SHARED_STEPS = 4  # of a batch's texts may take the step that all of them agree on
 _recording = threading.Lock()  # a process can record one CUDA graph at a time
 
 
@@ -38,7 +39,7 @@ class GPULearner(RegionLearner):
     def __init__(self, spec: RegionSettings, task: Task) -> None:
         self.device = find_device(task.device)
         super().__init__(spec, task)
-        self.batch_size = 64
+        self.batch_size = int(np.clip(len(task.corpus) // _FEWEST_BATCHES, 1, _LARGEST_BATCH))
 
     @single_threaded()
     def run_epochs(self, lesson: Lesson, epochs: Iterable[Epoch]) -> None:
