@@ -19,9 +19,8 @@ class MissingExtraError(TextJuryError, ImportError):
     """A feature needs an optional dependency."""
 
 
-def require(module: str, *, extra: str, feature: str) -> None:
-    """Name the extra to install if `module` is missing."""
+def require(module: str, *, extra: str, feature: str, first: str = "") -> None:
+    """Name the extra to install if `module` is missing, and any command to run `first`."""
     if importlib.util.find_spec(module) is None:
-        raise MissingExtraError(
-            f"{feature} needs the '{extra}' extra. In the textjury checkout, run: pip install '.[{extra}]'"
-        )
+        command = f"{first and first + ' && '}pip install '.[{extra}]'"
+        raise MissingExtraError(f"{feature} needs the '{extra}' extra. In the textjury checkout, run: {command}")

@@ -25,7 +25,7 @@ _SMOOTHING = 0.75  # of context counts, which keeps rare contexts from dominatin
 
 
 def _gensim() -> Any:
-    require("gensim", extra="vectors", feature="Working with word vectors")
+    require("gensim", extra="vectors", feature="Working with word vectors", first="scripts/install-gensim")
     import gensim
 
     return gensim
