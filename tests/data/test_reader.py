@@ -11,7 +11,7 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from textjury.data.formats import blocks
+from textjury.data.formats import blocks, json_columns
 from textjury.data.names import JSON_SOURCE
 from textjury.data.reader import Reader
 from textjury.data.source import Source
@@ -233,6 +233,14 @@ def test_json_values_keep_their_spelling(read, monkeypatch):
     assert read(content, "a.jsonl").rows() == expected
     monkeypatch.setattr(blocks, "BLOCK_SIZE", 50)
     assert read(content * 2, "a.jsonl").rows() == expected * 2
+
+
+@pytest.mark.parametrize(("last", "written"), [("é", "é"), (None, None), (7, "7"), ({"a": 1}, '{"a":1}')])
+def test_json_strings_may_give_way_to_other_values(read, monkeypatch, last, written):
+    monkeypatch.setattr(json_columns, "_PIECE_SIZE", 30)
+    records = [{"text": text, "n": number} for number, text in enumerate([*"abcdefg", last])]
+    found = read("\n".join(map(json.dumps, records)), "a.jsonl")
+    assert found.to_dict(as_series=False) == {"text": [*"abcdefg", written], "n": list(range(8))}
 
 
 def test_json_as_python_writes_it(read):

@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import IO, Any, BinaryIO
 
 import polars as pl
@@ -47,7 +48,7 @@ def wrong_encoding(source: Source) -> InputError:
 
 
 class TextBlocks:
-    """A text as blocks of whole lines in UTF-8. `head`, the first block, can be looked at before the reading starts."""
+    """A text as blocks of whole lines in UTF-8. The `first`, or as a string the `head`, can be looked at beforehand."""
 
     def __init__(self, file: io.BufferedReader, source: Source) -> None:
         self.source = source
@@ -56,13 +57,16 @@ class TextBlocks:
         as_it_is = self._text.encoding == "utf-8-sig" and b"\n" in file.peek()
         self._stream: IO[Any] = file if as_it_is else self._text
         self._ended = False
-        self._first = self._read_block()
-        self.head = codecs.getincrementaldecoder("utf-8")().decode(self._first)  # an endless line may be cut anywhere
-        if self.head.count("\0", 0, 20) > 6:  # UTF-16 can pass for UTF-8
+        self.first = self._read_block()
+        if self.first[:80].decode(errors="ignore").count("\0", 0, 20) > 6:  # UTF-16 can pass for UTF-8
             raise UnicodeError
 
+    @cached_property
+    def head(self) -> str:
+        return codecs.getincrementaldecoder("utf-8")().decode(self.first)  # an endless line may be cut anywhere
+
     def __iter__(self) -> Iterator[bytes]:
-        block = self._first
+        block = self.first
         while block:
             if len(block) - block.rfind(b"\n", 0, -1) > MAX_TEXT_BYTES:
                 raise InputError(f"{self.source} has a line longer than the limit of {MAX_TEXT_BYTES >> 20} MB.")
@@ -73,7 +77,7 @@ class TextBlocks:
         return _utf8(self._stream.readline(MAX_TEXT_BYTES + 1))
 
     def read_whole(self) -> bytearray:
-        whole = bytearray(self._first)  # it grows in place, so the text is never in memory twice
+        whole = bytearray(self.first)  # it grows in place, so the text is never in memory twice
         while not self._ended:
             whole += self._read_some()
         return whole
@@ -112,8 +116,8 @@ def line_column(block: bytes) -> pl.Series:
     """Each line as it stands, up to its line feed. A carriage return by itself ends a line too."""
     if b"\r" in block:
         block = re.sub(rb"\r(?!\n)", b"\n", block)
-    pieces = block.split(b"\n")
-    lines = pl.Series(pieces if pieces[-1] else pieces[:-1], dtype=pl.Binary).cast(pl.String, strict=False)
-    if lines.has_nulls():
-        raise UnicodeError
-    return lines
+    try:
+        lines = pl.Series([block], dtype=pl.Binary).cast(pl.String).str.split("\n").item()
+    except pl.exceptions.PolarsError:
+        raise UnicodeError from None
+    return lines if lines[-1] else lines[:-1]

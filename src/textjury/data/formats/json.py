@@ -22,7 +22,7 @@ _EXAMPLE = 'such as [{"text": "...", "label": "..."}]'
 
 def looks_like_json(head: str) -> bool:
     return "".join(head[:200].split()).startswith(('{"', '[{"', '["')) and (
-        _first_line_is_a_record(head) or not lines_of(head.lstrip()[:200])[0].rstrip()[-1].isalnum()
+        _first_line_is_a_record(head.encode()) or not lines_of(head.lstrip()[:200])[0].rstrip()[-1].isalnum()
     )
 
 
@@ -35,26 +35,27 @@ def read_json(text: TextBlocks, layout: Layout) -> Iterator[pl.DataFrame]:
     lines_read = 0
     for block in text:
         raw = line_column(block)
-        lines = raw.str.strip_chars(string.whitespace)
-        if len(filled := lines.filter(lines != "")):
-            if (frame := frame_of(block, filled, layout.needed)) is None:
-                number, fault = next((n, fault) for n, line in enumerate(lines, 1) if (fault := _fault_in(line)))
-                raise InputError(
-                    f"{text.source}, line {lines_read + number}: {fault}. Each line must be one JSON object."
-                )
-            yield frame.hstack([raw.filter(lines != "").rename(RAW)]) if text.source.raw else frame
-        lines_read += len(lines)
+        before, lines_read = lines_read, lines_read + len(raw)
+        if (frame := frame_of(block, raw, layout.needed)) is None:  # few files have blank lines or spaces to strip
+            lines = raw.str.strip_chars(string.whitespace)
+            if not (filled := lines != "").any():
+                continue
+            raw, frame = raw.filter(filled), frame_of(block, lines.filter(filled), layout.needed)
+        if frame is None:
+            number, fault = next((n, fault) for n, line in enumerate(lines, 1) if (fault := _fault_in(line)))
+            raise InputError(f"{text.source}, line {before + number}: {fault}. Each line must be one JSON object.")
+        yield frame.hstack([raw.rename(RAW)]) if text.source.raw else frame
 
 
 def _has_a_record_a_line(text: TextBlocks) -> bool:
     """A line by itself is one record only if the file is said to be JSON Lines. Else it may hold a list of them."""
     said = (text.source.format or format_by_name(text.source.path)) == "jsonl"
-    return _first_line_is_a_record(text.head, alone=said)
+    return _first_line_is_a_record(text.first, alone=said)
 
 
-def _first_line_is_a_record(head: str, alone: bool = False) -> bool:
-    first = re.match(r"\s*(\{[^\r\n]*)\s*", head)
-    return bool(first and first[1].rstrip(", \t").endswith("}") and (alone or first.end() < len(head)))
+def _first_line_is_a_record(head: bytes, alone: bool = False) -> bool:
+    first = re.match(rb"\s*(\{[^\r\n]*)\s*", head)
+    return bool(first and first[1].rstrip(b", \t").endswith(b"}") and (alone or first.end() < len(head)))
 
 
 def _fault_in(line: str) -> str | None:
@@ -142,9 +143,11 @@ def _json_lines(batch: pl.DataFrame) -> bytes:
     added = batch[:, batch.get_column_index(JSON_SOURCE) + 1 :]
     parts = {"record": batch[JSON_SOURCE]}
     if added.width:
-        opened = batch[JSON_SOURCE].str.head(-1).str.strip_chars_end()
-        parts = {"record": opened, "added": added.to_struct().struct.json_encode().str.strip_prefix("{")}
-        if (empty := opened == "{").any():  # no comma may follow it
-            parts = {"record": (opened + parts["added"]).zip_with(empty, opened + "," + parts["added"])}
+        # Slices share their strings' bytes, where stripping copies them.
+        opened, keys = batch[JSON_SOURCE].str.head(-1), added.to_struct().struct.json_encode().str.slice(1)
+        parts = {"record": opened, "added": keys}
+        if opened.str.contains(r"[\s{]$").any():
+            opened = opened.str.strip_chars_end()
+            parts = {"record": (opened + keys).zip_with(opened == "{", opened + "," + keys)}  # no comma may follow it
     pl.DataFrame(parts).write_csv(lines, include_header=False, quote_style="never")  # joins the parts with a comma
     return lines.getvalue()

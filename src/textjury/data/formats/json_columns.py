@@ -1,6 +1,7 @@
 """Lines of JSON objects as typed columns, with every value spelled as the file had it."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, repeat
 from operator import attrgetter
@@ -21,6 +22,7 @@ _decoder = msgspec.json.Decoder(float_hook=_exact_number)
 _NOT_A_NUMBER = re.compile(r'(?P<kept>"(?:[^"\\]|\\.)*+"?)|NaN|-?Infinity')
 _HALF_A_PAIR = re.compile(r"(?P<kept>\\ud[89ab]..\\ud[c-f]..|\\\\)|\\ud[89a-f]..", re.IGNORECASE)
 UNREADABLE = (msgspec.DecodeError, RecursionError)
+_PIECE_SIZE = 2**17
 
 
 def decode(text: str) -> Any:
@@ -33,39 +35,58 @@ def decode(text: str) -> Any:
 
 
 def frame_of(block: bytes, lines: pl.Series, only: tuple[str, ...] = ()) -> pl.DataFrame | None:
-    """`lines` are those of `block` that are not blank, stripped. None if one of them is not an object.
+    """`lines` are those of `block`, but for blank ones. None unless each is an object, with no spaces around it.
 
     With `only`, the other keys may be left empty, or left out.
     """
     if lines.is_empty() or not (lines.str.starts_with("{") & lines.str.ends_with("}")).all():
         return None
     try:
-        values = _values_of_like_records(block, lines, only) or _values_of_any_records(lines)
+        columns = _columns_of_like_records(block, lines, only) or _columns_of_any_records(lines)
     except UNREADABLE:
         return None
-    unread = pl.repeat(None, len(lines), eager=True)
-    return pl.DataFrame({key: column_of(own) if own else unread for key, own in values.items()} | {JSON_SOURCE: lines})
+    return pl.DataFrame(columns | {JSON_SOURCE: lines})
 
 
-def _values_of_like_records(block: bytes, lines: pl.Series, only: tuple[str, ...]) -> dict[str, Any] | None:
-    """Usually the first record has every key. Structs then halve the work, all of which holds up other threads."""
+def _columns_of_like_records(block: bytes, lines: pl.Series, only: tuple[str, ...]) -> dict[str, pl.Series] | None:
+    """Usually the first record has every key, and a key that holds a string there always does.
+
+    Structs then halve the work, all of which holds up other threads.
+    """
     with suppress(ValueError, *UNREADABLE):
         first = _decoder.decode(lines[0])
         only = only if set(only) <= set(first) else ()  # its keys may be spelled another way
-        keys = {f"field{number}": key for number, key in enumerate(dict.fromkeys([*only, *ANSWERS]) if only else first)}
-        fields = [(field, Any, None) for field in keys]
+        keys = {f"field{number}": key for number, key in enumerate(only or first)}
+        strings = {field for field, key in keys.items() if isinstance(first[key], str)}
+        fields = [(field, str | None if field in strings else Any, None) for field in keys]
+        # A later record that has an answer's name is refused here, so that the name is seen to be taken.
+        fields += [(name, None, None) for name in ANSWERS if only and name not in first]
         record = msgspec.defstruct("Record", fields, rename=keys, forbid_unknown_fields=not only, gc=False)
-        records = msgspec.json.Decoder(record, float_hook=_exact_number).decode_lines(block)
-        if len(records) == len(lines):
-            values = {key: list(map(attrgetter(field), records)) for field, key in keys.items()}
-            taken = [key for key in ANSWERS if any(values.get(key, ()))]  # so that no answer takes the name of one
-            return {key: values.get(key) for key in [*first, *taken]}
+        parts, count = {field: list[Any]() for field in keys}, 0
+        for records in map(msgspec.json.Decoder(record, float_hook=_exact_number).decode_lines, _pieces(block)):
+            count += len(records)
+            for field, own in parts.items():
+                values = list(map(attrgetter(field), records))
+                own += [pl.Series(values, dtype=pl.String)] if field in strings else values
+        if count == len(lines):
+            read = {keys[field]: pl.concat(own) if field in strings else column_of(own) for field, own in parts.items()}
+            return dict.fromkeys(first, pl.repeat(None, count, eager=True)) | read
     return None
 
 
-def _values_of_any_records(lines: pl.Series) -> dict[str, Any]:
+def _pieces(block: bytes) -> Iterator[memoryview]:
+    """Whole lines, so few that their objects stay in the processor's cache and other threads soon get their turn."""
+    start = 0
+    while start < len(block):
+        stop = block.find(b"\n", start + _PIECE_SIZE) + 1 or len(block)
+        yield memoryview(block)[start:stop]
+        start = stop
+
+
+def _columns_of_any_records(lines: pl.Series) -> dict[str, pl.Series]:
     records = list(map(decode, lines.to_list()))
-    return {key: list(map(dict.get, records, repeat(key))) for key in dict.fromkeys(chain.from_iterable(records))}
+    keys = dict.fromkeys(chain.from_iterable(records))
+    return {key: column_of(list(map(dict.get, records, repeat(key)))) for key in keys}
 
 
 def column_of(values: list[Any]) -> pl.Series:
