@@ -59,6 +59,19 @@ def test_labelled_files_are_joined_and_must_share_their_columns(cli, model, held
     assert "differ in their columns" in cli("predict", model, held_out, "c.csv", "-o", "out.csv", status=1).err
 
 
+def test_records_that_follow_a_table_keep_all_their_values(cli, model):
+    write("a.csv", f"id,text\none,{BILLING}\n")
+    write("b.jsonl", json.dumps({"id": "two", "text": DELIVERY}))
+    assert pl.read_csv(cli("predict", model, "a.csv", "b.jsonl").out.encode())["id"].to_list() == ["one", "two"]
+
+
+def test_answers_go_after_any_records_own_keys(cli, model):
+    write("a.jsonl", '{"text": "a" }\n{}\n{"text": "b", "probability": 0}\n')
+    records = list(map(json.loads, cli("predict", model, "a.jsonl").out.splitlines()))
+    assert [list(record)[-2:] for record in records] == [["predicted_label", "probability_2"]] * 3
+    assert records[2]["probability"] == 0
+
+
 def test_shards_without_a_telling_name_are_not_taken_for_texts(cli, model):
     write("in/part-0", "".join(LINES))
     assert "--format jsonl" in cli("predict", model, "in", status=1).err

@@ -1,13 +1,16 @@
 """Overlapping the steps that a stream of batches goes through."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain, takewhile
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
+_END = object()
 
-def one_ahead[Item](items: Iterable[Item]) -> Iterator[Item]:
-    """The same items, each made in another thread while the caller works on the one before.
+
+def ahead[Item](items: Iterable[Item], count: int = 1) -> Iterator[Item]:
+    """The same items, made in another thread while the caller works on one that is at most `count` before.
 
     The caller only ever waits on a queue, so Ctrl-C reaches it at once, whatever library is making the item.
     """
@@ -24,7 +27,8 @@ def one_ahead[Item](items: Iterable[Item]) -> Iterator[Item]:
 
     Thread(target=make, daemon=True).start()
     try:
-        wanted.put(True)
+        for _ in range(count):
+            wanted.put(True)
         while not isinstance(item := made.get(), BaseException):
             wanted.put(True)
             yield item
@@ -32,3 +36,10 @@ def one_ahead[Item](items: Iterable[Item]) -> Iterator[Item]:
             raise item
     finally:
         wanted.put(False)
+
+
+def ahead_across[Key, Item](streams: Iterable[tuple[Key, Iterable[Item]]]) -> Iterator[tuple[Key, Iterator[Item]]]:
+    """`ahead`, running on from the end of one stream into the next. Read each to its end before taking the next."""
+    marked = chain.from_iterable(chain([key], items, [_END]) for key, items in streams)
+    flat: Iterator[Any] = ahead(marked, 3)  # past the two marks, to an item
+    return ((key, takewhile(lambda item: item is not _END, flat)) for key in flat)

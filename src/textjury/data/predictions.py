@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, starmap
 from pathlib import Path
@@ -13,7 +13,7 @@ import polars as pl
 from textjury.data.cells import packed, texts_of
 from textjury.data.columns import ColumnFinder
 from textjury.data.names import RAW, counted, listed, unused
-from textjury.data.pipeline import one_ahead
+from textjury.data.pipeline import ahead
 from textjury.data.reader import Reader
 from textjury.data.source import Layout, Source, format_by_name
 from textjury.data.writer import write_as_they_stood, write_table
@@ -25,6 +25,9 @@ from textjury.runtime.errors import InputError
 log = logging.getLogger("textjury")
 
 Progress = Callable[[str, float | None, str], None]
+Found = dict[str, np.ndarray]  # what is kept of some texts' predictions
+Predicted = tuple[pl.DataFrame, list[Found]]
+Write = Callable[[Iterable[Predicted]], Counter[str]]
 _LINE_FORMATS = ("jsonl", "lines", "fasttext")
 
 
@@ -39,11 +42,13 @@ class Predictor:
     verbatim: bool = False
     n_jobs: int = -1
 
-    def answers(self, texts: pl.Series) -> tuple[pl.DataFrame, int]:
-        """One row for each text, and how many of the texts were unfamiliar."""
+    def _predict(self, texts: pl.Series) -> list[Found]:
+        read = self._essentials if self.keep is None else self._passed
+        watch = self.keep is None or (self.rule is not None and self.rule.confidence_needed is not None)
+        return self.model.map_predictions(read, packed(texts), self.n_jobs, self.rule, watch)
+
+    def _columns(self, found: Found) -> pl.DataFrame:
         classes = pl.Series(self.model.classes)
-        parts = self.model.map_predictions(self._essentials, packed(texts), self.n_jobs, self.rule)
-        found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         labels = classes.gather(found["given"])
         if self.model.multilabel:
             labels = _as_lists(labels, found["counts"])
@@ -56,9 +61,9 @@ class Predictor:
             columns[f"top{rank + 1}_probability"] = _rounded(found["top_probabilities"][:, rank])
         for number, label in enumerate(self.model.classes if self.scores else ()):
             columns[f"score_{spelled(label)}"] = pl.Series(found["scores"][:, number])
-        return pl.DataFrame(columns), int(found["unfamiliar"].sum())
+        return pl.DataFrame(columns)
 
-    def _essentials(self, predictions: Predictions) -> dict[str, np.ndarray]:
+    def _essentials(self, predictions: Predictions) -> Found:
         """Only what will be written, so that no table of all texts by all classes is held unasked."""
         texts, numbers = predictions.given
         kept = {"given": numbers.copy(), "confidence": predictions.confidence, "unfamiliar": predictions.unfamiliar}
@@ -96,44 +101,59 @@ class Predictor:
         self, sources: Sequence[Source], path: Path | None, format: str | None = None, progress: Progress | None = None
     ) -> Counter[str]:
         """Answer every row, in one file or on standard output. Returns the counts that `report` takes."""
+        write, batches = self.plan(sources, path, format, progress)
+        return write(ahead(batches))
+
+    def plan(
+        self, sources: Sequence[Source], path: Path | None, format: str | None = None, progress: Progress | None = None
+    ) -> tuple[Write, Iterator[Predicted]]:
+        """`write` in two halves, for two threads: what writes, and batches that are predicted as they are taken."""
         format, filtering = format or (format_by_name(path) if path else None), self.keep is not None
+        readers = [Reader(replace(source, raw=filtering)) for source in sources]
         # Records that are written as they stood are parsed only for their text.
         repeated = format in ("json", "jsonl") or (format is None and (filtering or path is None))
-        readers = [Reader(replace(source, raw=filtering)) for source in sources]
-        parts = self._parts(readers, repeated)
+        parts = self._parts(readers, repeated, first_sets_format=format is None)
         layout, first, texts = next(parts)
         named_alike = path and format and format == format_by_name(path) == format_by_name(sources[0].path)
         if named_alike and (filtering or (sources[0].is_part and format == "json")):
             format = layout.format  # such as JSON Lines in a .json file
         format = format or _usual_format(layout.format, path, filtering)
         raw = RAW in first.columns and format == layout.format and (len(sources) == 1 or format in _LINE_FORMATS)
-
         counts: Counter[str] = Counter()
 
-        def answer(own: Layout, batch: pl.DataFrame, texts: pl.Series) -> pl.DataFrame:
+        def predict(own: Layout, batch: pl.DataFrame, texts: pl.Series) -> Predicted:
             if raw and own.format != layout.format:
                 raise InputError("The files differ in their format. Write a folder, with -o FOLDER/.")
-            rows = self._answered(batch if raw else batch.drop(RAW, strict=False), texts, counts)
+            return batch if raw else batch.drop(RAW, strict=False), self._predict(texts)
+
+        def answer(batch: pl.DataFrame, found: list[Found]) -> pl.DataFrame:
+            rows = self._answered(batch, found, counts)
             if progress:
                 progress("predicting", None, counted(counts["rows"], "row"))
             return rows
 
-        answered = one_ahead(starmap(answer, chain([(layout, first, texts)], parts)))
-        if raw:
-            write_as_they_stood(answered, path, layout.header)
-        else:
-            joiner = (self.model.columns and self.model.columns.label_separator) or ","
-            verbatim = self.verbatim or (filtering and format == layout.format)
-            write_table(answered, path, format, joiner, verbatim=verbatim, metadata=layout.metadata)
-        return counts
+        def write(batches: Iterable[Predicted]) -> Counter[str]:
+            if raw:
+                write_as_they_stood(starmap(answer, batches), path, layout.header)
+            else:
+                joiner = (self.model.columns and self.model.columns.label_separator) or ","
+                verbatim = self.verbatim or (filtering and format == layout.format)
+                write_table(starmap(answer, batches), path, format, joiner, verbatim=verbatim, metadata=layout.metadata)
+            return counts
 
-    def _parts(self, readers: list[Reader], repeated: bool) -> Iterator[tuple[Layout, pl.DataFrame, pl.Series]]:
+        return write, starmap(predict, chain([(layout, first, texts)], parts))
+
+    def _parts(
+        self, readers: list[Reader], repeated: bool, first_sets_format: bool
+    ) -> Iterator[tuple[Layout, pl.DataFrame, pl.Series]]:
         """Batches and their texts. The first file that has columns settles those of the text for the others."""
         known = None
         for reader in readers:
             reader.layout.needed = _keys((known or self).text or self._remembered) if repeated else ()
             batches = iter(reader)
             if (first := next(batches)).width:
+                if known is None and first_sets_format and reader.layout.format not in ("json", "jsonl"):
+                    repeated = False  # later records go into a table, which needs all their values
                 known = (known or self)._for_columns_of(first, reader.source)
                 reader.layout.needed = _keys(known.text) if repeated else ()
                 yield from ((reader.layout, batch, texts_of(batch, known.text)) for batch in chain([first], batches))
@@ -141,23 +161,22 @@ class Predictor:
             nothing = pl.DataFrame(schema={"text": pl.String, RAW: pl.String})
             yield readers[0].layout, nothing, nothing["text"]
 
-    def _answered(self, batch: pl.DataFrame, texts: pl.Series, counts: Counter[str]) -> pl.DataFrame:
+    def _answered(self, batch: pl.DataFrame, parts: list[Found], counts: Counter[str]) -> pl.DataFrame:
+        found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         if self.keep is not None:
-            passed = self.model.map_predictions(self._passed, packed(texts), self.n_jobs, self.rule)
-            kept = batch.filter(pl.Series(np.concatenate(passed)))
+            kept = batch.filter(pl.Series(found["passed"]))
             counts.update(rows=batch.height, kept=kept.height)
             return kept
-        answers, unfamiliar = self.answers(texts)
-        counts.update(rows=batch.height, unfamiliar=unfamiliar)
-        if "abstained" in answers:
-            counts["answered"] += int((~answers["abstained"]).sum())
-        return batch.hstack([column.rename(unused(column.name, batch.columns)) for column in answers])
+        counts.update(rows=batch.height, unfamiliar=int(found["unfamiliar"].sum()))
+        if "abstained" in found:
+            counts["answered"] += int((~found["abstained"]).sum())
+        return batch.hstack([column.rename(unused(column.name, batch.columns)) for column in self._columns(found)])
 
-    def _passed(self, predictions: Predictions) -> np.ndarray:
+    def _passed(self, predictions: Predictions) -> Found:
         texts, numbers = predictions.given
         passed = np.zeros(len(predictions.logits), bool)
         passed[texts[numbers == self.keep]] = True
-        return passed if predictions.abstained is None else passed & ~predictions.abstained
+        return {"passed": passed if predictions.abstained is None else passed & ~predictions.abstained}
 
     def report(self, counts: Counter[str]) -> None:
         if not (rows := counts["rows"]):

@@ -12,7 +12,7 @@ from textjury.data.formats.folder import read_folder
 from textjury.data.formats.json import looks_like_json, read_json
 from textjury.data.formats.lines import read_lines
 from textjury.data.formats.parquet import read_parquet
-from textjury.data.pipeline import one_ahead
+from textjury.data.pipeline import ahead
 from textjury.data.source import Layout, Source, format_by_name
 from textjury.runtime.errors import InputError
 
@@ -28,7 +28,7 @@ class Reader:
     def __iter__(self) -> Iterator[pl.DataFrame]:
         empty = True
         try:
-            for batch in one_ahead(self._batches()):
+            for batch in ahead(self._batches()):
                 empty = False
                 yield batch
         except UnicodeError:

@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from textjury.data.names import counted, listed
+from textjury.data.pipeline import ahead_across
 from textjury.data.predictions import Predictor, Progress
 from textjury.data.source import Source, format_by_name, unpacked_name
 from textjury.data.sources import expand, files_under
@@ -39,20 +40,25 @@ class Shard:
         return None
 
     def write(self, predictor: Predictor) -> Counter[str]:
-        self.receipt.unlink(missing_ok=True)
-        counts = predictor.write([self.source], self.target)
-        with atomic_write(self.receipt) as file:
-            file.write(
-                json.dumps({"stamp": self.stamp, "bytes": self.target.stat().st_size, "counts": counts}).encode()
-            )
+        [counts] = one_by_one(predictor, [self])
         return counts
+
+    def note(self, counts: Counter[str]) -> None:
+        receipt = {"stamp": self.stamp, "bytes": self.target.stat().st_size, "counts": counts}
+        with atomic_write(self.receipt) as file:
+            file.write(json.dumps(receipt).encode())
 
 
 Run = Callable[[Predictor, list[Shard]], Iterable[Counter[str]]]
 
 
 def one_by_one(predictor: Predictor, shards: list[Shard]) -> Iterator[Counter[str]]:
-    return (shard.write(predictor) for shard in shards)
+    """They are finished in order, but the model goes on to the next while one is put on disk."""
+    plans = ahead_across(predictor.plan([shard.source], shard.target) for shard in shards)
+    for shard, (write, batches) in zip(shards, plans, strict=True):
+        shard.receipt.unlink(missing_ok=True)
+        shard.note(counts := write(batches))
+        yield counts
 
 
 def predict_shards(

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from textjury.data.pipeline import one_ahead
+from textjury.data.pipeline import ahead
 from textjury.data.source import BATCH_ROWS, Layout, Source
 from textjury.runtime.errors import InputError
 
@@ -72,7 +72,7 @@ def write_parquet(batches: Iterator[pl.DataFrame], file: BinaryIO, metadata: dic
         schema = _without_views(nanoarrow.c_schema(first.schema)).modify(metadata=metadata)
         sink = partial(sink, metadata=metadata, arrow_schema=schema)
     try:
-        next(one_ahead(map(sink, [file])))  # in another thread, as Polars holds Ctrl-C back until the next batch
+        next(ahead(map(sink, [file])))  # in another thread, as Polars holds Ctrl-C back until the next batch
     except pl.exceptions.ComputeError as error:  # how Polars reports a full disk or a closed pipe
         kind = BrokenPipeError if "Broken pipe" in str(error) else OSError
         raise kind(errno.EIO, str(error).rpartition("IO error: ")[2]) from None
