@@ -150,6 +150,7 @@ def test_storage_that_cannot_rename_or_change_modes(cli, model, shards, monkeypa
         ("in -o in", "also the input"),
         ("in -o in/out", "also the input"),
         ("in/a.jsonl.gz -o in/", "also the input"),
+        ("in -o used/old.csv/", "Here -o names a folder"),
         ("in -o used", "'old.csv'"),
         ("in in/a.csv.txt -o out", "does not exist"),
         ("twins -o out --output-format csv", "differ only in their format"),

@@ -134,3 +134,8 @@ def test_nested_fields_of_any_format(tmp_path):
 def test_only_ascii_space_ends_a_fasttext_label(read, caplog):
     rows = read("__label__a\u00a0b one\n__label__a\ttwo\n__label__東\u3000京 three\n", "a.txt")
     assert rows.labels.to_list() == ["a\u00a0b", "a", "東\u3000京"] and "no-break space" in caplog.text
+
+
+def test_a_column_of_bytes_is_no_candidate_for_the_label(tmp_path):
+    pl.DataFrame({"text": PROSE, "icon": [b"\xff", b"\xfe"] * 3, "team": KINDS}).write_parquet(tmp_path / "a.parquet")
+    assert read_labelled([Source(tmp_path / "a.parquet")]).columns.labels == ("team",)

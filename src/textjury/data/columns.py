@@ -146,10 +146,10 @@ class ColumnFinder:
 
     def _is_categorical(self, name: str) -> bool:
         values = self._values(name)
-        usable = not (values.dtype.is_temporal() or values.dtype.is_nested())
+        usable = not (values.dtype.is_temporal() or values.dtype.is_nested() or values.dtype == pl.Binary)
         if not usable or not 2 <= values.n_unique() <= len(values) / 2:
             return False
-        amounts = values.cast(pl.String, strict=False).str.contains(r"^-?\d+\.\d*[1-9]").sum()  # such as weights
+        amounts = values.cast(pl.String).str.contains(r"^-?\d+\.\d*[1-9]").sum()  # such as weights
         return 2 * amounts < len(values) or self._is_flag(name)
 
     def _is_filled(self, name: str) -> bool:

@@ -132,7 +132,7 @@ def _names(data: Sequence[Path], sources: Sequence[Source], format: str | None, 
 
 def _check_folder(folder: Path, names: list[Path], data: Sequence[Path], sources: Sequence[Source]) -> None:
     if folder.is_file() or (format_by_name(folder) and not folder.is_dir()):
-        raise InputError(f"With --ray, -o names a folder, which gets one file for each shard, not the file {folder}.")
+        raise InputError(f"Here -o names a folder, which gets one file for each shard, not the file {folder}.")
     written = {(folder / name).resolve() for name in names}
     inside = any(folder.resolve().is_relative_to(path.resolve()) for path in expand(data))
     if inside or written & {source.path.resolve() for source in sources}:
