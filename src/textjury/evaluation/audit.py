@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from textjury.evaluation.cross_validation import cross_validate, cross_validation_folds
+from textjury.evaluation.cross_validation import cross_validate, cross_validation_folds, tokenized_dataset
 from textjury.model.labels import Label
 from textjury.model.predictions import Predictions
 from textjury.runtime.tasks import Progress
@@ -50,20 +50,13 @@ def audit(
 
     A row is listed if a model that was trained without it chooses another label, or if a duplicate of it has one.
     """
-    about_rows = {"groups": groups, "times": times, "validation": validation}
-    dataset = Dataset.of(texts, labels, class_weight=class_weight, sample_weight=sample_weight, **about_rows)
-    dataset = dataset.tokenized(True, n_jobs)
+    dataset = tokenized_dataset(texts, labels, class_weight, sample_weight, groups, times, validation, n_jobs)
     held_out = cross_validation_folds(dataset, folds, random_state)
     assert dataset.corpus is not None
     read = partial(_suspects, dataset.truth, *_tally(dataset, duplicate_groups(dataset.corpus)))
-    options: dict[str, Any] = {
-        "name": "audit",
-        "seed": random_state,
-        "n_jobs": n_jobs,
-        "device": device,
-        "progress": progress,
-    }
-    judged = cross_validate(dataset, held_out, model, read, **options)
+    judged = cross_validate(
+        dataset, held_out, model, read, name="audit", seed=random_state, n_jobs=n_jobs, device=device, progress=progress
+    )
     found = chain.from_iterable(batch for fold in judged for batch in fold.results)
     return sorted(found, key=lambda suspect: (-suspect.score, suspect.row))
 

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse
 
 from textjury.classifier import TextClassifier, load
-from textjury.evaluation.cross_validation import Fold, cross_validate, cross_validation_folds
+from textjury.evaluation.cross_validation import Fold, cross_validate, cross_validation_folds, tokenized_dataset
 from textjury.evaluation.metrics import Evaluation
 from textjury.evaluation.paired import Comparison
 from textjury.methods.catalog import METHODS
@@ -20,7 +20,7 @@ from textjury.runtime.errors import InputError
 from textjury.runtime.tasks import Progress
 from textjury.spec.jury import ModelSpec
 from textjury.spec.presets import PRESETS, as_jury
-from textjury.training.dataset import Dataset, Role, numbered
+from textjury.training.dataset import Role, numbered
 from textjury.training.members import members_of
 from textjury.training.scores import ClassScores
 
@@ -76,9 +76,7 @@ def compare(
     named: Mapping[str, Any] = models if isinstance(models, Mapping) else {str(model): model for model in models}
     for model in named.values():
         members_of(as_jury(model))  # a mistyped name fails now, not after the models before it
-    about_rows = {"groups": groups, "times": times, "validation": validation}
-    dataset = Dataset.of(texts, labels, class_weight=class_weight, sample_weight=sample_weight, **about_rows)
-    dataset = dataset.tokenized(True, n_jobs)
+    dataset = tokenized_dataset(texts, labels, class_weight, sample_weight, groups, times, validation, n_jobs)
     if validation is not None:
         held_out = [dataset.rows(Role.VALIDATION)]
     else:

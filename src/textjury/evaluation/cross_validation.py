@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,28 @@ class Fold[Result]:
     train_seconds: float
     texts_per_second: float
     bytes: int  # of the model's file, if it was measured
+
+
+def tokenized_dataset(
+    texts: Any,
+    labels: Any,
+    class_weight: Any,
+    weights: Any,
+    groups: Any,
+    times: Any,
+    validation: Any,
+    n_jobs: int | None,
+) -> Dataset:
+    """Tokenized once, for all folds and models."""
+    return Dataset.of(
+        texts,
+        labels,
+        class_weight=class_weight,
+        sample_weight=weights,
+        groups=groups,
+        times=times,
+        validation=validation,
+    ).tokenized(True, n_jobs)
 
 
 def cross_validation_folds(dataset: Dataset, folds: int, seed: int) -> list[np.ndarray]:
