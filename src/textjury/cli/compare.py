@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Option
 
 from textjury.cli.audit import Folds
-from textjury.cli.console import file_size, percent, progress_bars, show, show_json, show_table
+from textjury.cli.console import progress_bars, show, show_json, show_table
 from textjury.cli.options import MODEL_HELP, AsJson, DataFiles, Fitting, LabelledReading, chosen_model
+from textjury.model.display import file_size, percent
 from textjury.runtime.errors import InputError
 
 _HELP = f"{MODEL_HELP} Repeat it. Without it: svm, fast and default. Or two model files, the old and then the new."

@@ -5,11 +5,12 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from textjury.cli.console import MOST_CLASSES_SHOWN, percent, say, show, show_json, show_table
+from textjury.cli.console import MOST_CLASSES_SHOWN, say, show, show_json, show_table
 from textjury.cli.options import AsJson, DataFiles, Device, Jobs, LabelledReading, ModelFile, Precision
 from textjury.cli.outputs import check_output
 from textjury.cli.thresholds import Thresholds
 from textjury.data.names import counted, listed
+from textjury.model.display import percent
 
 
 def evaluate(

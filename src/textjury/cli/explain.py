@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from textjury.cli.console import encodable, percent, say, show, show_json, show_table
+from textjury.cli.console import encodable, say, show, show_json, show_table
 from textjury.cli.options import AsJson, ModelFile
 from textjury.data.names import listed
 from textjury.data.terminal import printable
+from textjury.model.display import percent
 from textjury.runtime.errors import InputError
 
 if TYPE_CHECKING:

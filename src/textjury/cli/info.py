@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from textjury.cli.console import MOST_CLASSES_SHOWN, file_size, percent, show, show_json, show_table
+from textjury.cli.console import MOST_CLASSES_SHOWN, show, show_json, show_table
 from textjury.cli.options import AsJson, ModelFile
 from textjury.data.names import listed
+from textjury.model.display import file_size
 
 if TYPE_CHECKING:
     from textjury.model.metadata import Summary
@@ -51,38 +52,7 @@ def info(
 
 
 def show_summary(summary: Summary) -> None:
-    metric = "micro-F1" if summary.metric == "micro_f1" else "accuracy"
-    show(
-        f"Trained on  {summary.rows:,} rows"
-        + f", and {summary.guessed_rows:,} with guessed labels" * bool(summary.guessed_rows)
-    )
-    if summary.score is None:
-        show(f"Validation  cannot tell: {summary.note}")
-    else:
-        show(f"Validation  {percent(summary.score)} {metric} on {summary.validation_rows:,} {summary.note}")
-    if summary.interval:
-        show(f"Interval    {' to '.join(map(percent, summary.interval))} (95%), for new rows from the same source")
-    if summary.baseline is not None:
-        show(f"Baseline    {percent(summary.baseline)}, by always giving the commonest class")
-    if summary.macro_f1 is not None:
-        show(f"Macro-F1    {percent(summary.macro_f1)}, where every class counts alike")
-    if summary.size_cost is not None:
-        show(f"Size limit  changed the {metric} by {0 - 100 * summary.size_cost:+.1f} points")
-    if summary.rare_classes:
-        lines = (
-            [rare.label, f"{rare.rows:,}", percent(rare.recall), percent(rare.precision)]
-            for rare in summary.rare_classes
-        )
-        show_table(["weakest rare classes", "rows", "found", "right when given"], lines)
-    show_table(
-        ["member", metric, "weight", "size"],
-        (
-            [
-                member.name,
-                percent(member.score),
-                percent(member.weight),
-                file_size(member.bytes) if member.bytes else "-",
-            ]
-            for member in summary.members
-        ),
-    )
+    for name, words in summary.facts().items():
+        show(f"{name:<12}{words}")
+    for headings, rows in summary.tables():
+        show_table(headings, rows)

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from textjury.cli.console import file_size, progress_bars, say, show
+from textjury.cli.console import progress_bars, say, show
 from textjury.cli.info import show_summary
 from textjury.cli.options import MODEL_HELP, DataFiles, Fitting, LabelledReading, Settings, chosen_model
 from textjury.cli.outputs import check_output
 from textjury.data.names import counted
+from textjury.model.display import file_size
 from textjury.runtime.errors import InputError
 
 if TYPE_CHECKING:

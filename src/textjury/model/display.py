@@ -1,11 +1,15 @@
-"""The HTML that a notebook shows for a result. Users' texts and labels stay text."""
+"""How a result is shown: its numbers, and the HTML for a notebook. Users' texts and labels stay text."""
 
 from collections.abc import Iterable, Sequence
 from html import escape
 
 
-def percent(share: float | None) -> str:
-    return "–" if share is None else f"{share:.1%}"
+def percent(share: float | None, missing: str = "-") -> str:
+    return missing if share is None else f"{share:.1%}"
+
+
+def file_size(size: int) -> str:
+    return f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"
 
 
 def block(*parts: str) -> str:

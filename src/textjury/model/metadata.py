@@ -1,11 +1,13 @@
 """Everything about a trained model that is not an array. It is the JSON in the model file."""
 
+from itertools import starmap
 from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
 
 from textjury.methods.catalog import AnyMethod
+from textjury.model.display import block, file_size, paragraph, percent, table
 from textjury.model.labels import Label, LabelSet
 from textjury.spec.jury import ModelSpec
 from textjury.text.preprocessing import Preprocessing
@@ -65,29 +67,41 @@ class Summary(msgspec.Struct, frozen=True):
     note: str = ""  # what the validation rows are, or why there is no score
     guessed_rows: int = 0  # unlabelled texts that were trained on, besides `rows`
 
-    def _repr_html_(self) -> str:
-        from textjury.model.display import block, paragraph, percent, table
-
-        metric = "micro-F1" if self.metric == "micro_f1" else "accuracy"
-        facts = [f"Trained on {self.rows:,} rows."]
+    def facts(self) -> dict[str, str]:
+        """Each fact's name, and the words that follow it."""
+        guessed = f", and {self.guessed_rows:,} with guessed labels" if self.guessed_rows else ""
+        facts = {"Trained on": f"{self.rows:,} rows{guessed}"}
         if self.score is None:
-            facts.append(f"Validation cannot tell: {self.note}.")
+            facts["Validation"] = f"cannot tell: {self.note}"
         else:
-            interval = f" (95% interval {' to '.join(map(percent, self.interval))})" if self.interval else ""
-            facts.append(f"Validation: {self.score:.1%} {metric}{interval} on {self.validation_rows:,} {self.note}.")
+            facts["Validation"] = f"{percent(self.score)} {self._metric} on {self.validation_rows:,} {self.note}"
+        if self.interval:
+            facts["Interval"] = f"{' to '.join(map(percent, self.interval))} (95%), for new rows from the same source"
         if self.baseline is not None:
-            facts.append(f"Always giving the commonest class scores {self.baseline:.1%}.")
+            facts["Baseline"] = f"{percent(self.baseline)}, by always giving the commonest class"
         if self.macro_f1 is not None:
-            facts.append(f"Macro-F1, where every class counts alike, is {self.macro_f1:.1%}.")
+            facts["Macro-F1"] = f"{percent(self.macro_f1)}, where every class counts alike"
         if self.size_cost is not None:
-            facts.append(f"The size limit changed the {metric} by {0 - 100 * self.size_cost:+.1f} points.")
-        rare = ([one.label, f"{one.rows:,}", percent(one.recall), percent(one.precision)] for one in self.rare_classes)
-        members = ([m.name, percent(m.score), percent(m.weight), f"{m.bytes / 1e3:,.0f} kB"] for m in self.members)
-        return block(
-            *map(paragraph, facts),
-            table(["weakest rare classes", "rows", "found", "right when given"], rare),
-            table(["member", metric, "weight", "size"], members),
-        )
+            facts["Size limit"] = f"changed the {self._metric} by {0 - 100 * self.size_cost:+.1f} points"
+        return facts
+
+    def tables(self) -> list[tuple[list[str], list[list[Label]]]]:
+        """The headings and the rows of each."""
+        rare = [[one.label, f"{one.rows:,}", percent(one.recall), percent(one.precision)] for one in self.rare_classes]
+        members: list[list[Label]] = [
+            [one.name, percent(one.score), percent(one.weight), file_size(one.bytes) if one.bytes else "-"]
+            for one in self.members
+        ]
+        tables = [(["weakest rare classes", "rows", "found", "right when given"], rare)] if rare else []
+        return [*tables, (["member", self._metric, "weight", "size"], members)]
+
+    @property
+    def _metric(self) -> str:
+        return "micro-F1" if self.metric == "micro_f1" else "accuracy"
+
+    def _repr_html_(self) -> str:
+        facts = (paragraph(f"{name}: {words}.") for name, words in self.facts().items())
+        return block(*facts, *starmap(table, self.tables()))
 
 
 class Metadata(msgspec.Struct):

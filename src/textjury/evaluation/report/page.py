@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 from importlib.resources import files
 
 import numpy as np
@@ -49,7 +50,7 @@ def render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"percent": percent, "n": "{:,}".format, "recall_curve": recall_curve}
+    templates.filters |= {"percent": partial(percent, missing="–"), "n": "{:,}".format, "recall_curve": recall_curve}
     return templates.get_template("page.html").render(
         title=title,
         style=style,
