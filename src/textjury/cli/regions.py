@@ -22,7 +22,6 @@ def regions(
     reading: LabelledReading,
 ) -> None:
     """Staged workflow, step 2: write region vectors and targets, for train."""
-    from textjury.data.cells import packed
     from textjury.data.staged import read_vocabulary, staged_paths, write_regions
     from textjury.text.encoding import encode
     from textjury.text.regions import region_vectors
@@ -32,7 +31,7 @@ def regions(
         check_output(path, *data, vocab)
     vocabulary, rows = read_vocabulary(vocab), reading.read(data)
     shape = kind, region, stride, region - 1 if padding is None else padding
-    vectors, offsets = region_vectors(encode(packed(rows.text_column), vocabulary), *shape)
+    vectors, offsets = region_vectors(encode(rows.packed_texts, vocabulary), *shape)
     write_regions(output, Regions(vectors, offsets, vocabulary, *shape), rows.labels.to_list())
     files = ", ".join(map(str, staged_paths(output)))
     show(f"Saved {vectors.shape[0]:,} regions of {len(rows.labels):,} texts: {files}.")

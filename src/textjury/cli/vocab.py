@@ -24,11 +24,10 @@ def vocab(
     check_output(output, *data)
     import numpy as np
 
-    from textjury.data.cells import packed
     from textjury.data.staged import write_vocabulary
     from textjury.text.encoding import learn_corpus
 
-    corpus = learn_corpus(packed(reading.read(data).text_column), n_jobs=jobs)
+    corpus = learn_corpus(reading.read(data).packed_texts, n_jobs=jobs)
     counts = corpus.word_counts()
     vocabulary = corpus.vocabulary.first(min(max_words, int(np.count_nonzero(counts >= min_count))))
     if not len(vocabulary):

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from textjury.data.cells import texts_of
+from textjury.data.cells import packed, texts_of
 from textjury.data.columns import ColumnFinder
 from textjury.data.fields import field_of
 from textjury.data.labels import join_labels, report_slips, tidy_labels
@@ -19,7 +19,7 @@ from textjury.data.stored import as_column, stored_texts_of
 from textjury.data.table import Table
 from textjury.model.metadata import Columns
 from textjury.runtime.errors import InputError
-from textjury.text.utf8 import pick
+from textjury.text.utf8 import Utf8Texts, pick
 
 log = logging.getLogger("textjury")
 
@@ -43,6 +43,10 @@ class Labelled:
     @cached_property
     def texts(self) -> list[str]:
         return self.text_column.to_list()
+
+    @property
+    def packed_texts(self) -> Utf8Texts:
+        return self.stored_texts if isinstance(self.stored_texts, Utf8Texts) else packed(self.text_column)
 
     @cached_property
     def row_numbers(self) -> np.ndarray:
@@ -116,8 +120,8 @@ def read_labelled(
     }
     keep = _usable_rows(faults, table)
     rows = keep.arg_true().to_numpy()
-    report_slips(labels.filter(keep))
-    if len(label) == 1 and labels.dtype == pl.List and (empty := (labels.filter(keep).list.len() == 0).sum()):
+    report_slips(kept := labels.filter(keep))
+    if len(label) == 1 and kept.dtype == pl.List and (empty := (kept.list.len() == 0).sum()):
         advice = "If they are just not labelled yet, make those cells blank or null, which leaves the rows out."
         log.warning("An empty list, in %s, is read as: no label applies. %s", counted(int(empty), "row"), advice)
     if not whole:
@@ -125,7 +129,7 @@ def read_labelled(
     return Labelled(
         texts.filter(keep),
         pick(stored, rows),
-        labels.filter(keep),
+        kept,
         None if weight is None else read_weights(field_of(frame, finder.named(weight)), rows, table),
         None if group is None else read_groups(field_of(frame, finder.named(group)), rows),
         None if time is None else read_times(field_of(frame, finder.named(time)), rows, table),

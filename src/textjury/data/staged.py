@@ -6,7 +6,6 @@ NAME.targets.npz  scipy.sparse.load_npz: [texts, classes];      np.load: classes
 NAME.words.tsv    a header, then each dimension, its offset in the region, and its word
 """
 
-import io
 import zipfile
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -97,9 +96,8 @@ def _read_lines(path: Path) -> list[str]:
 
 def _write_matrix(file: BinaryIO, matrix: scipy.sparse.csr_array, **extras: Any) -> None:
     """What `scipy.sparse.save_npz` writes, and more arrays."""
-    scipy.sparse.save_npz(plain := io.BytesIO(), matrix, compressed=False)
-    plain.seek(0)
-    np.savez(file, **np.load(plain), **extras)
+    parts = {name: getattr(matrix, name) for name in ("indices", "indptr", "shape", "data")}
+    np.savez(file, **parts, format=b"csr", _is_array=True, **extras)
 
 
 def _read_matrix(path: Path) -> tuple[scipy.sparse.csr_array, dict[str, np.ndarray]]:

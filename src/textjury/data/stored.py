@@ -7,7 +7,7 @@ import polars as pl
 from textjury.data.cells import packed, texts_of
 from textjury.text.utf8 import TextPile, Utf8Texts
 
-_SMALL_TABLE, _SHORT_STRING, _RUN = 2**26, 32, 2**24  # bytes
+_SMALL_TABLE, _SHORT_STRING, _RUN = 2**26, 32, 2**22  # bytes
 
 
 def stored_texts_of(frame: pl.DataFrame, columns: Sequence[str]) -> Utf8Texts:
