@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from textjury.data.labels import parse_class_weight, report_slips, tidy_labels
+from textjury.data.labels import distinct_cells, parse_class_weight, report_slips, tidy_labels
 from textjury.runtime.errors import InputError
 
 AS_WRITTEN = ["007", "1.10", "NA", "None", "true", "billing issue", "[1, 5]"]
@@ -50,3 +50,9 @@ def test_class_weights_take_the_type_of_the_labels():
 def test_lists_of_scores_are_no_classes(cells):
     with pytest.raises(InputError, match="scores"):
         tidy_labels(pl.Series(cells), None)
+
+
+@pytest.mark.parametrize("cells", [["b", "a", "b", "c", "a"], [[2, 1], [], [2, 1], [1, 2], []], [True, False, True]])
+def test_distinct_cells_give_back_every_row(cells):
+    distinct, places = distinct_cells(pl.Series(cells))
+    assert distinct.is_unique().all() and distinct[places].to_list() == cells

@@ -5,6 +5,7 @@ import pytest
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
+from textjury.evaluation import ranking
 from textjury.evaluation.metrics import Evaluation, Reliability
 
 
@@ -68,6 +69,15 @@ def test_precision_and_recall_at_k(predicted, table):
     one, three = evaluation.at_k()
     assert one == pytest.approx({"k": 1, "precision": 1 / 2, "recall": 1 / 6})
     assert three == pytest.approx({"k": 3, "precision": 1 / 2, "recall": 5 / 6})
+
+
+def test_true_ranks_are_those_of_a_stable_sort(monkeypatch):
+    monkeypatch.setattr(ranking, "_CELLS", 100)
+    true = answers(True)[0]
+    probabilities = np.random.default_rng(0).random(true.shape).round(1)
+    texts, ranks = ranking.true_ranks(probabilities, true, 2)
+    assert np.array_equal(texts, true.nonzero()[0])
+    assert np.array_equal(ranks, (-probabilities).argsort(1, "stable").argsort(1)[true])
 
 
 def test_reliability_matches_scikit_learn():

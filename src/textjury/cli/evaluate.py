@@ -28,14 +28,15 @@ def evaluate(
     """Score a model on labelled texts that it was not trained on."""
     if report:
         check_output(report, model, *data)
-    from textjury.data.cells import packed
+    from textjury.data.labels import distinct_cells
     from textjury.evaluation.metrics import Evaluation
     from textjury.model import storage
 
     jury = storage.load(model, device=device)
     rows = reading.read(data, remembered=jury.columns)
     rule = jury.rule(None, *thresholds.of(jury.labels))
-    evaluation = Evaluation.of(jury, packed(rows.text_column), rows.labels, jobs, rule)
+    labels, places = distinct_cells(rows.labels)
+    evaluation = Evaluation.of(jury, rows.packed_texts, labels, jobs, rule, places)
     figures = evaluation.figures()
     if evaluation.unseen:
         affected = counted(figures["unseen_rows"], "row")

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
 from textjury.data.formats.json_columns import column_of
@@ -171,6 +172,14 @@ def parse_class_weight(text: str, labels: pl.Series) -> str | dict[Label, float]
     if unknown := [name for name in weights if known.find(name) is None]:
         raise InputError(f"--class-weight names {listed(unknown)}, but the labels are {listed(known.classes)}.")
     return {known.classes[known.number_of(name)]: weight for name, weight in weights.items()}
+
+
+def distinct_cells(labels: pl.Series) -> tuple[pl.Series, np.ndarray]:
+    """Each label or list of labels once, and each row's place among those."""
+    rows = labels.to_frame("cell").with_row_index()
+    firsts = rows.select(pl.col("index").first().over("cell")).to_series().to_numpy()
+    is_first = firsts == np.arange(len(firsts))
+    return labels.filter(is_first), is_first.cumsum()[firsts] - 1
 
 
 def _distinct(labels: pl.Series) -> pl.Series:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from textjury.evaluation.ranking import Ranking, rankings
+from textjury.evaluation.ranking import Ranking, rankings, true_ranks
 from textjury.model.fingerprints import share_trained_on
 from textjury.model.inputs import match_labels
 from textjury.model.model import Model
@@ -49,30 +49,40 @@ class Evaluation:
     """
 
     def __init__(
-        self, predictions: Predictions, truth: scipy.sparse.csr_array, unseen: Sequence[str] = (), trained_on: float = 0
+        self,
+        predictions: Predictions,
+        truth: scipy.sparse.csr_array,
+        unseen: Sequence[str] = (),
+        trained_on: float = 0,
+        n_jobs: int | None = 1,
     ) -> None:
         classes = predictions.rule.labels.classes
         self.predictions, self.truth, self.unseen, self.names = predictions, truth, list(unseen), [*classes, *unseen]
         self.trained_on = trained_on  # about what share of the rows the model was trained on
-        self.answers, self.scores = predictions.matrix(len(self.names)), ClassScores.of(predictions, truth)
+        self._n_jobs = n_jobs
+        self.answers = predictions.matrix(len(self.names))
         self.missed, self.extra = truth > self.answers, self.answers > truth
-        self.right = (
-            np.diff((self.missed + self.extra).indptr) == 0
-        )  # a multi-label answer is right when its whole set is
-        self.sound = predictions.right(truth)  # what abstention promises: no wrong label
+        support, predicted, missed = (
+            np.bincount(table.indices, minlength=len(self.names)) for table in (truth, self.answers, self.missed)
+        )
+        self.scores = ClassScores(support - missed, support, predicted)
+        # A multi-label answer is right when its whole set is.
+        self.right = np.diff(self.missed.indptr + self.extra.indptr) == 0
         self.true_columns = predictions.by_column(truth) > 0
-        if predictions.multilabel:  # each label that is given is one claim
-            self.reliability = Reliability.of(
-                *(t[predictions.chosen] for t in (predictions.probabilities, self.true_columns))
-            )
-        else:
-            self.reliability = Reliability.of(predictions.confidence, self.right)
 
     @classmethod
     def of(
-        cls, model: Model, texts: Sequence[str], labels: Any, n_jobs: int | None, rule: Rule | None = None
+        cls,
+        model: Model,
+        texts: Sequence[str],
+        labels: Any,
+        n_jobs: int | None,
+        rule: Rule | None = None,
+        places: np.ndarray | None = None,
     ) -> Evaluation:
+        """With `places`, text `i` has `labels[places[i]]`, so that labels which repeat are read once."""
         truth, unseen = match_labels(labels, model.labels)
+        truth = truth if places is None else truth[places]
         if len(texts) != truth.shape[0] or not len(texts):
             raise InputError(
                 f"there are {len(texts):,} texts and {truth.shape[0]:,} labels: give some, and one for each text"
@@ -82,7 +92,19 @@ class Evaluation:
                 f"The model knows none of these labels, such as {unseen[0]!r}: its own are like {model.classes[0]!r}. "
                 "Check which column holds the labels."
             )
-        return cls(model.predict(texts, n_jobs, rule), truth, unseen, share_trained_on(model.arrays, texts))
+        return cls(model.predict(texts, n_jobs, rule), truth, unseen, share_trained_on(model.arrays, texts), n_jobs)
+
+    @cached_property
+    def sound(self) -> np.ndarray:
+        """bool [texts]: what abstention promises, which is no wrong label."""
+        return self.predictions.right(self.truth)
+
+    @cached_property
+    def reliability(self) -> Reliability:
+        predictions = self.predictions
+        if predictions.multilabel:  # each label that is given is one claim
+            return Reliability.of(predictions.probabilities[predictions.chosen], self.true_columns[predictions.chosen])
+        return Reliability.of(predictions.confidence, self.right)
 
     @cached_property
     def confusions(self) -> np.ndarray:
@@ -95,29 +117,27 @@ class Evaluation:
 
     @cached_property
     def rankings(self) -> dict[int, Ranking]:
-        return rankings(self.predictions, self.true_columns, self.scores.support)
+        return rankings(self.predictions, self.true_columns, self.scores.support, self._n_jobs)
 
     def abstention(self, rule: Rule) -> dict[str, float | None]:
         """What comes of answering only the texts on which this rule does not abstain."""
         predictions = replace(
             self.predictions, rule=replace(self.predictions.rule, confidence_needed=rule.confidence_needed)
         )
-        answered = np.equal(np.asarray(predictions.abstained), False)
+        assert predictions.abstained is not None
+        answered = ~predictions.abstained
         precision = float(self.sound[answered].mean()) if answered.any() else None
         return {"precision": precision, "coverage": float(answered.mean())}
 
     def at_k(self) -> list[dict[str, float]]:
         """Of each text's k likeliest labels: the share that is right, and the share of its labels that they find."""
-        columns = np.argsort(-self.predictions.probabilities, axis=1, kind="stable")[:, : max(_TOP)]
-        hits, due = np.take_along_axis(self.true_columns, columns, axis=1).cumsum(axis=1), np.diff(self.truth.indptr)
+        texts, ranks = true_ranks(self.predictions.probabilities, self.true_columns, self._n_jobs)
+        due = np.diff(self.truth.indptr)
+        hits = {k: np.bincount(texts[ranks < k], minlength=len(due)) for k in _TOP if k <= self.true_columns.shape[1]}
+        divisors, labelled = due.clip(1), max(np.count_nonzero(due), 1)
         return [
-            {
-                "k": k,
-                "precision": hits[:, k - 1].mean() / k,
-                "recall": (hits[:, k - 1] / due.clip(1)).sum() / max(np.count_nonzero(due), 1),
-            }
-            for k in _TOP
-            if k <= hits.shape[1]
+            {"k": k, "precision": own.mean() / k, "recall": (own / divisors).sum() / labelled}
+            for k, own in hits.items()
         ]
 
     def figures(self, most_confusions: int = 10) -> dict[str, Any]:
