@@ -58,7 +58,7 @@ def _columns_of_like_records(block: bytes, lines: pl.Series, only: tuple[str, ..
         only = only if set(only) <= set(first) else ()  # its keys may be spelled another way
         keys = {f"field{number}": key for number, key in enumerate(only or first)}
         strings = {field for field, key in keys.items() if isinstance(first[key], str)}
-        fields = [(field, str | None if field in strings else Any, None) for field in keys]
+        fields: list[Any] = [(field, str | None if field in strings else Any, None) for field in keys]
         # A later record that has an answer's name is refused here, so that the name is seen to be taken.
         fields += [(name, None, None) for name in ANSWERS if only and name not in first]
         record = msgspec.defstruct("Record", fields, rename=keys, forbid_unknown_fields=not only, gc=False)
