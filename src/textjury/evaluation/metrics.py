@@ -62,10 +62,7 @@ class Evaluation:
         self._n_jobs = n_jobs
         self.answers = predictions.matrix(len(self.names))
         self.missed, self.extra = truth > self.answers, self.answers > truth
-        support, predicted, missed = (
-            np.bincount(table.indices, minlength=len(self.names)) for table in (truth, self.answers, self.missed)
-        )
-        self.scores = ClassScores(support - missed, support, predicted)
+        self.scores = ClassScores.count(self.answers, truth)
         # A multi-label answer is right when its whole set is.
         self.right = np.diff(self.missed.indptr + self.extra.indptr) == 0
         self.true_columns = predictions.by_column(truth) > 0

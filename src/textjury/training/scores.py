@@ -22,10 +22,12 @@ class ClassScores:
 
     @classmethod
     def of(cls, predictions: Predictions, truth: scipy.sparse.csr_array) -> ClassScores:
-        answers = predictions.matrix(truth.shape[1])
-        return cls(
-            *(np.bincount(table.nonzero()[1], minlength=truth.shape[1]) for table in (truth * answers, truth, answers))
-        )
+        return cls.count(predictions.matrix(truth.shape[1]), truth)
+
+    @classmethod
+    def count(cls, answers: scipy.sparse.csr_array, truth: scipy.sparse.csr_array) -> ClassScores:
+        tables = truth * answers, truth, answers
+        return cls(*(np.bincount(table.indices[table.data != 0], minlength=truth.shape[1]) for table in tables))
 
     @property
     def precision(self) -> np.ndarray:
