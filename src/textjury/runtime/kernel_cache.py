@@ -17,8 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, compiler, serialize
-from numba.core.runtime import rtsys
+from numba.core import serialize
 from numba.misc.appdirs import user_cache_dir
 
 from textjury.runtime.errors import InputError
@@ -55,33 +54,42 @@ def writable_folder() -> Path | None:
     return None
 
 
-class KernelCache(caching.NullCache):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+class KernelCache:
+    """What was compiled from one function, for one purpose, by the types of the arguments."""
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
+    def __init__(self, function: Callable[..., Any], purpose: str) -> None:
+        self._function, self._purpose = function, purpose
+
+    def load(self, arguments: Any) -> Any:
+        """None if there is nothing."""
         for kind in dict.fromkeys([processor(), *portable_processors()]):
-            name = self._name(signature, kind)
+            name = self._file_name(arguments, kind)
             for content in _intact(folder / name for folder in folders()):
-                rtsys.initialize(context)  # all that loading needs. The rest of the compiler takes long to import
-                return compiler.CompileResult._rebuild(context, *pickle.loads(content))
+                return pickle.loads(content)
         return None
 
-    def save_overload(self, signature: Any, result: Any) -> None:
-        # Dynamic globals are addresses that hold only in this process.
-        if not result.library.has_dynamic_globals and (folder := writable_folder()):
-            content, path = serialize.dumps(result._reduce()), folder / self._name(signature, processor())
+    def save(self, arguments: Any, compiled: Any) -> None:
+        if folder := writable_folder():
+            content, path = serialize.dumps(compiled), folder / self._file_name(arguments, processor())
             with suppress(OSError, InputError), atomic_write(path) as file:
                 file.write(hashlib.sha256(content).digest() + content)
 
-    def _name(self, signature: Any, kind: tuple[str, str]) -> str:
-        """After everything that decides the machine code."""
+    def symbol(self, arguments: Any) -> str:
+        """A name for the linker, mangled as in C++. It is the same in every process, and for every processor."""
+        name = f"{self._function.__name__}_{self._key(arguments)}"
+        return f"_ZN8textjury{len(name)}{name}E"
+
+    def _file_name(self, arguments: Any, kind: tuple[str, str]) -> str:
+        return f"{self._function.__name__}-{self._key(arguments, kind)}.kernel"
+
+    def _key(self, arguments: Any, kind: tuple[str, str] | None = None) -> str:
+        """A hash of everything that decides the machine code."""
         function = self._function
         captured = serialize.dumps([cell.cell_contents for cell in function.__closure__ or ()])
         code = function.__module__, function.__qualname__, _fingerprint(Path(inspect.getfile(function))), captured
         tools = numba.__version__, sys.implementation.cache_tag, sys.platform, platform.machine()
-        key = code, list(map(str, signature)), tools, kind, config.BOUNDSCHECK, config.OPT
-        return f"{function.__name__}-{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}.kernel"
+        key = code, self._purpose, list(map(str, arguments)), tools, kind, config.BOUNDSCHECK, config.OPT
+        return hashlib.sha256(repr(key).encode()).hexdigest()[:24]
 
 
 def _intact(paths: Iterator[Path]) -> Iterator[bytes]:

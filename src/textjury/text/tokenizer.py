@@ -27,6 +27,7 @@ from textjury.text.spellings import SLACK, Spellings
 from textjury.text.utf8 import as_utf8
 
 _MOST_MARKS = 30  # Unicode's own limit for stream-safe text; marks past it keep their written order
+_SMALL_I = ord("i")  # in a kernel, `ord` would compile the machinery of strings
 
 
 def _step(earlier: int, previous: int, kind: int) -> tuple[int, int]:
@@ -177,7 +178,7 @@ def scan(
                 code = folds[fold] if listed else source
                 kind = kinds[code] if code < TABLE_SIZE else IGNORED if code >> 16 == 0xE else ALONE
                 if kind == DOT:
-                    kind = IGNORED if previous | 0x20 == ord("i") else MARK
+                    kind = IGNORED if previous | 0x20 == _SMALL_I else MARK
                 if kind == MARK and history & 7 != SPACE:
                     marks_start = marks_start if marks_end == end else end
                     end = marks_end = _write_mark(folded, end, marks_start, code, mark_order)
