@@ -4,6 +4,7 @@ Compiling takes time in proportion to the IR, much of which would only copy arra
 """
 
 import gc
+import inspect
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -11,7 +12,7 @@ from importlib import import_module
 from typing import Any
 
 from numba import types
-from numba.core import cgutils, compiler, compiler_machinery, lowering, typed_passes
+from numba.core import cgutils, compiler, compiler_machinery, lowering, typed_passes, untyped_passes
 from numba.core.runtime.context import NRTContext
 from numba.core.targetconfig import ConfigStack
 
@@ -94,10 +95,14 @@ class _Lowering(typed_passes.NativeLowering):
 class Pipeline(compiler.CompilerBase):
     def define_pipelines(self) -> list[Any]:
         manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        # These search the whole function, slowly, for arithmetic on whole arrays and for functions within it.
+        needless: list[Any] = [typed_passes.NopythonRewrites]
+        if not any(map(inspect.iscode, self.state.func_id.code.co_consts)):
+            needless.append(untyped_passes.InlineClosureLikes)
         manager.passes = [
             (_Lowering if step is typed_passes.NativeLowering else step, purpose)
             for step, purpose in manager.passes
-            if step is not typed_passes.NopythonRewrites  # a slow search for arithmetic on whole arrays
+            if step not in needless
         ]
         manager.finalize()
         return [manager]
@@ -119,7 +124,23 @@ def drafting(context: Any) -> Iterator[None]:
         _load_compiler(context)
         usual = stack.enter_context(_replaced(generator, "create_library", create_library))
         stack.enter_context(_replaced(lowering.BaseLower, "create_cfunc_wrapper", lambda _: None))
+        stack.enter_context(_replaced(types.Function, "get_call_type", _remembered_call_type))
         yield
+
+
+_call_types: dict[Any, Any] = {}
+
+
+def _remembered_call_type(function: Any, context: Any, arguments: Any, keywords: Any) -> Any:
+    """Numba tries dozens of meanings for each `+`, each time that it passes by."""
+    key = function, *arguments
+    if not keywords and key in _call_types:
+        function._impl_keys[_call_types[key].args] = function.typing_key
+        return _call_types[key]
+    signature = types.BaseFunction.get_call_type(function, context, arguments, keywords)
+    if not keywords and function.get_impl_key(signature) is function.typing_key:  # others depend on the caller's options
+        _call_types[key] = signature
+    return signature
 
 
 @cache
