@@ -53,8 +53,8 @@ def test_each_signature_is_compiled_once(start):
 @pytest.mark.parametrize("spoil", [lambda b: b"", lambda b: b[: len(b) // 2], lambda b: b[:500] + bytes(99) + b[599:]])
 def test_a_damaged_file_is_compiled_again(start, tmp_path, spoil):
     start()
-    [path] = tmp_path.rglob("*.kernel")
-    path.write_bytes(spoil(path.read_bytes()))
+    for path in list(tmp_path.rglob("*.kernel")):
+        path.write_bytes(spoil(path.read_bytes()))
     assert [start(), start()] == [(42, True), (42, False)]
 
 
@@ -69,9 +69,10 @@ def test_a_full_disk_stops_nothing_and_what_is_there_is_used(start, monkeypatch,
         raise OSError(28, "No space left on device")
 
     start()
+    kept = set(tmp_path.glob("first/*"))
     monkeypatch.setattr(os, "fsync", full)
     assert [start(), start(0.25), start(0.25)] == [(42, False), (0.5, True), (0.5, True)]
-    assert len([*tmp_path.glob("first/*"), *tmp_path.glob("second/*")]) == 1
+    assert {*tmp_path.glob("first/*"), *tmp_path.glob("second/*")} == kept
 
 
 def test_the_second_folder_serves_if_the_first_cannot(start, tmp_path):

@@ -36,6 +36,9 @@ class _Function(registry.CPUDispatcher):
     def __init__(self, function: Callable[..., Any], **options: bool) -> None:
         super().__init__(function, targetoptions=_OPTIONS | options, pipeline_class=Pipeline)
 
+    def __reduce__(self) -> str:
+        return self.py_func.__qualname__  # by name, as a plain function is
+
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
         """Numba would compile another version for each constant that is passed."""
         return super().get_call_template(tuple(map(types.unliteral, arguments)), keywords)

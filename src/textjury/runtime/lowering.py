@@ -138,7 +138,9 @@ def _remembered_call_type(function: Any, context: Any, arguments: Any, keywords:
         function._impl_keys[_call_types[key].args] = function.typing_key
         return _call_types[key]
     signature = types.BaseFunction.get_call_type(function, context, arguments, keywords)
-    if not keywords and function.get_impl_key(signature) is function.typing_key:  # others depend on the caller's options
+    if (
+        not keywords and function.get_impl_key(signature) is function.typing_key
+    ):  # others depend on the caller's options
         _call_types[key] = signature
     return signature
 

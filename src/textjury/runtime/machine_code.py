@@ -21,7 +21,9 @@ class Draft(codegen.JITCodeLibrary):
     codegen: Any = SimpleNamespace(set_env=lambda *_: None)
 
     def _optimize_functions(self, module: Any) -> None:
-        pass
+        """Without this round, before inlining, some kernels run a quarter slower."""
+        if module.name != "wrapper":
+            super()._optimize_functions(module)
 
     def _optimize_final_module(self) -> None:
         pass
@@ -90,10 +92,6 @@ def _optimize(module: Any, generator: Any, quickly: bool) -> None:
         passes.add_sroa_pass()
         passes.add_instruction_combine_pass()
     else:
-        # Without this first round, before inlining, some kernels run a quarter slower.
-        for function in _defined(module):
-            passes, builder = generator._function_pass_manager()
-            passes.run(function, builder)
         passes, builder = generator._module_pass_manager()
     passes.run(module, builder)
 
