@@ -12,7 +12,7 @@ from importlib import import_module
 from typing import Any
 
 from numba import types
-from numba.core import cgutils, compiler, compiler_machinery, lowering, typed_passes, untyped_passes
+from numba.core import cgutils, compiler, compiler_machinery, ir, lowering, typed_passes, untyped_passes
 from numba.core.runtime.context import NRTContext
 from numba.core.targetconfig import ConfigStack
 
@@ -39,9 +39,22 @@ class _Lower(lowering.Lower):
     def init(self) -> None:
         super().init()
         self.context.nrt = _References(self.context, self.context.enable_nrt)
+        # The caller holds its arguments until the call ends, so those that keep their value need no counting.
+        steps = [step for block in self.blocks.values() for step in block.find_insts(ir.Assign)]
+        self._borrowed = {
+            step.target.name
+            for step in steps
+            if isinstance(step.value, ir.Arg)
+            and self.typeof(step.target.name) == self.fndesc.argtypes[step.value.index]
+        } - {step.target.name for step in steps if not isinstance(step.value, ir.Arg)}
+
+    def lower_assign(self, kind: Any, step: Any) -> Any:
+        if step.target.name in self._borrowed and self.context.nrt.counts(kind):
+            return self.fnargs[step.value.index]
+        return super().lower_assign(kind, step)
 
     def delvar(self, name: str) -> None:
-        if self.context.nrt.counts(self.typeof(name)):
+        if name not in self._borrowed and self.context.nrt.counts(self.typeof(name)):
             super().delvar(name)
 
     def lower_call(self, result: Any, call: Any) -> Any:
