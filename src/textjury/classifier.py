@@ -132,13 +132,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         if labels.form == "sparse":
             parts = model.map_predictions(Predictions.matrix, texts, self.n_jobs, rule, False)
             return scipy.sparse.csr_matrix(scipy.sparse.vstack(parts), dtype=labels.dtype)
-
-        def table(predictions: Predictions) -> np.ndarray:
-            cells = np.zeros((len(predictions.logits), len(labels.classes)), labels.dtype)
-            cells[predictions.given] = 1
-            return cells
-
-        return np.concatenate(model.map_predictions(table, texts, self.n_jobs, rule, False))
+        return np.concatenate(model.map_predictions(_table, texts, self.n_jobs, rule, False))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """[texts, classes], in the order of `classes_`."""
@@ -215,6 +209,13 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.string, tags.input_tags.one_d_array, tags.input_tags.two_d_array = True, True, False
         tags.classifier_tags.multi_label = True
         return tags
+
+
+def _table(predictions: Predictions) -> np.ndarray:
+    labels = predictions.rule.labels
+    cells = np.zeros((len(predictions.logits), len(labels.classes)), labels.dtype)
+    cells[predictions.given] = 1
+    return cells
 
 
 def load(path: str | os.PathLike[str], *, n_jobs: int | None = -1, device: str = "auto") -> TextClassifier:

@@ -97,7 +97,7 @@ def _predict(
         sizes[0] = len(data)
     buckets, known_data, known_bounds = parts.vocabulary
     known, (weights, bias) = len(known_bounds) - 1, parts.vote
-    spelled, bounds, offsets = scan(data, sizes, parts.characters, np.empty(0, np.int32))
+    spelled, bounds, offsets = scan(data, sizes, parts.characters, known_bounds[:0])  # no origins
     tokens, unknown_data, unknown_bounds = look_up(spelled, bounds, buckets, known)
     if len(tallies) < known + len(unknown_bounds):
         tallies = np.zeros(len(tallies) + len(unknown_bounds), np.int32)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any
 
@@ -119,14 +119,12 @@ class Model:
         """Predict batch by batch, keeping only what `read` takes from each. To `watch` is to find unfamiliar texts."""
         if len(texts) < 2:
             return [read(self._predict_batch(rule, watch, texts))]
-        return map_in_threads(
-            lambda run: read(self._predict_batch(rule, watch, texts[run])), self._batches(texts), n_jobs
-        )
+        return self._map_runs(read, partial(self._predict_batch, rule, watch), texts, n_jobs)
 
     def map_batches[Result](
         self, read: Callable[[Corpus], Result], texts: Sequence[str], n_jobs: int | None
     ) -> list[Result]:
-        return map_in_threads(lambda run: read(self.encode(texts[run])), self._batches(texts), n_jobs)
+        return self._map_runs(read, self.encode, texts, n_jobs)
 
     def encode(self, texts: Sequence[str]) -> Corpus:
         return encode(texts, self.vocabulary)
@@ -175,6 +173,15 @@ class Model:
             scores[number][rows] = own
         return sorted(scores.items())
 
+    def _map_runs[Made, Result](
+        self,
+        read: Callable[[Made], Result],
+        make: Callable[[Sequence[str]], Made],
+        texts: Sequence[str],
+        n_jobs: int | None,
+    ) -> list[Result]:
+        return map_in_threads(lambda run: read(make(texts[run])), self._batches(texts), n_jobs)
+
     def _batches(self, texts: Sequence[str]) -> list[slice]:
         on_gpu = any(member.uses_gpu for member, _ in self._members)
         size = _GPU_BATCH if on_gpu else _SLOW_BATCH * (4 if self.vote.quick else 1) if self.slow else _BATCH
@@ -182,9 +189,9 @@ class Model:
 
     def _predict_batch(self, rule: Rule | None, watch: bool, texts: Sequence[str]) -> Predictions:
         # A file's texts come packed, in batches so large that fusing would only add to the first compile.
-        if type(texts) is not list or not texts or self._fused is None:
+        if type(texts) is not list or not texts or (fused := self._fused) is None:
             return self.predictions(self.encode(texts), rule)
-        logits, unfamiliar = self._fused.logits(texts, watch)
+        logits, unfamiliar = fused.logits(texts, watch)
         return Predictions(logits, rule or self.vote.rule, None, unfamiliar)
 
     @cached_property

@@ -58,9 +58,9 @@ class Tallies(threading.local):
         return Tallies, ()
 
     def below(self, bound: int) -> np.ndarray:
-        if len(self._zeros) < bound:
-            self._zeros = np.zeros(bound + bound // 4, np.int32)
-        return self._zeros
+        if len(zeros := self._zeros) < bound:
+            zeros = self._zeros = np.zeros(bound + bound // 4, np.int32)
+        return zeros
 
     def bags(self, numbers: np.ndarray, offsets: np.ndarray, bound: int, damping: int = UNDAMPED) -> Bags:
         return Bags(*count(numbers, offsets, self.below(bound), damping))

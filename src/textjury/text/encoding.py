@@ -47,6 +47,8 @@ def look_up(
     for place in range(len(tokens)):
         places[missing], hashes[missing] = place, hashes[place]
         missing += tokens[place] < 0
+    if not missing:  # as in many a short text, where making more arrays would be most of the work
+        return tokens, data, bounds[:1]
     numbers, first_places = number_distinct(hashes[:missing])
     for at in range(missing):
         tokens[places[at]] = known + numbers[at]
