@@ -5,7 +5,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple, cast
 
-from numba import _dynfunc, types
+from numba import types
+from numba._dynfunc import make_function
 from numba.core import compiler, event, registry
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.environment import Environment
@@ -14,6 +15,8 @@ from textjury.runtime.forks import free_in_children
 from textjury.runtime.kernel_cache import KernelCache, writable_folder
 from textjury.runtime.lowering import Pipeline, drafting
 from textjury.runtime.machine_code import Draft, Program, emit, load
+
+_Dispatcher: Any = registry.CPUDispatcher  # its stubs lack its internals
 
 # No fastmath: sums keep their written order, so results do not depend on how a loop was vectorized.
 _OPTIONS = {"nopython": True, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -30,7 +33,7 @@ def helper[Function: Callable[..., Any]](function: Function) -> Function:
     return cast(Function, _Function(function, forceinline=True, _nrt=False))
 
 
-class _Function(registry.CPUDispatcher):
+class _Function(_Dispatcher):
     """One that only compiled code can call."""
 
     def __init__(self, function: Callable[..., Any], **options: bool) -> None:
@@ -79,7 +82,7 @@ class _Stored(_Function):
     def _install(self, compiled: _Compiled) -> None:
         signature, description, program = compiled
         module, name = description.lookup_module(), self.py_func.__name__
-        entry = _dynfunc.make_function(module, name, "", load(program), Environment({}), ())
+        entry = make_function(module, name, "", load(program), Environment({}), ())
         self.targetctx.insert_user_function(entry, description)
         result = compiler.compile_result(signature=signature, fndesc=description, entry_point=entry, objectmode=False)
         self.add_overload(result)

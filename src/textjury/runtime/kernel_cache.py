@@ -1,7 +1,7 @@
-"""Keeping compiled kernels on disk, one file each.
+"""Keeping compiled kernels on disk. A file holds all that its kernel calls, so none depends on another.
 
 Numba's own cache is of no use when read-only, fails on a damaged file or a full disk, misses edits to other source
-files, and serves a single model of processor. This takes its place, through internals that bound Numba's version.
+files, and serves a single model of processor. This takes its place.
 """
 
 import hashlib

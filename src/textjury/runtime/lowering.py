@@ -1,6 +1,7 @@
 """From Python to LLVM's IR: Numba's compiler, with less waste.
 
-Compiling takes time in proportion to the IR, much of which would only copy arrays' descriptors around.
+Compiling takes time in proportion to the IR, much of which would only copy arrays' descriptors around. This and
+its neighbours build on internals that bound Numba's version.
 """
 
 import gc
@@ -136,7 +137,7 @@ def drafting(context: Any) -> Iterator[None]:
             stack.callback(gc.enable)
         _load_compiler(context)
         usual = stack.enter_context(_replaced(generator, "create_library", create_library))
-        stack.enter_context(_replaced(lowering.BaseLower, "create_cfunc_wrapper", lambda _: None))
+        stack.enter_context(_replaced(lowering.BaseLower, "create_cfunc_wrapper", lambda _: None))  # none is called
         stack.enter_context(_replaced(types.Function, "get_call_type", _remembered_call_type))
         yield
 
@@ -151,9 +152,8 @@ def _remembered_call_type(function: Any, context: Any, arguments: Any, keywords:
         function._impl_keys[_call_types[key].args] = function.typing_key
         return _call_types[key]
     signature = types.BaseFunction.get_call_type(function, context, arguments, keywords)
-    if (
-        not keywords and function.get_impl_key(signature) is function.typing_key
-    ):  # others depend on the caller's options
+    # The other meanings are functions, which are compiled with their caller's options.
+    if not keywords and function.get_impl_key(signature) is function.typing_key:
         _call_types[key] = signature
     return signature
 

@@ -22,7 +22,7 @@ class Draft(codegen.JITCodeLibrary):
 
     def _optimize_functions(self, module: Any) -> None:
         """Without this round, before inlining, some kernels run a quarter slower."""
-        if module.name != "wrapper":
+        if module.name != "wrapper":  # which only unpacks Python's arguments
             super()._optimize_functions(module)
 
     def _optimize_final_module(self) -> None:
@@ -51,7 +51,10 @@ _loaded: dict[str, list[Any]] = {}  # each piece's constants, which this keeps a
 
 
 def emit(draft: Any, function: str, name: str, *, quickly: bool = False) -> Program:
-    """Compile a draft's function under a new name. The kernels that it calls must be loaded already."""
+    """Compile a draft's function under a new name. The kernels that it calls must be loaded already.
+
+    Doing it `quickly` takes a quarter of the time, and suits code without loops.
+    """
     draft._ensure_finalized()
     module, generator = draft._final_module, draft._codegen
     for other in _defined(module):
