@@ -130,14 +130,15 @@ class Model:
         return encode(texts, self.vocabulary)
 
     def predictions(
-        self, corpus: Corpus, rule: Rule | None = None, members: Sequence[int] | None = None
+        self, corpus: Corpus, rule: Rule | None = None, members: Sequence[int] | None = None, watch: bool = True
     ) -> Predictions:
         """For one batch. With `members`, only those vote."""
         if len(corpus):
             logits, numbers = self.vote.logits(self.scores(corpus, members) if members else self._needed_scores(corpus))
         else:
             logits, numbers = np.empty((0, self.labels.outputs), np.float32), None
-        return Predictions(logits, rule or self.vote.rule, numbers, self.familiarity.unfamiliar(corpus, logits))
+        unfamiliar = self.familiarity.unfamiliar(corpus, logits) if watch else np.zeros(0, bool)
+        return Predictions(logits, rule or self.vote.rule, numbers, unfamiliar)
 
     def scores(self, corpus: Corpus, members: Sequence[int] | None = None) -> Iterator[tuple[int, np.ndarray]]:
         """Each member's number and scores."""
@@ -190,7 +191,7 @@ class Model:
     def _predict_batch(self, rule: Rule | None, watch: bool, texts: Sequence[str]) -> Predictions:
         # A file's texts come packed, in batches so large that fusing would only add to the first compile.
         if type(texts) is not list or not texts or (fused := self._fused) is None:
-            return self.predictions(self.encode(texts), rule)
+            return self.predictions(self.encode(texts), rule, watch=watch)
         logits, unfamiliar = fused.logits(texts, watch)
         return Predictions(logits, rule or self.vote.rule, None, unfamiliar)
 
