@@ -32,7 +32,7 @@ def evaluated(predicted, table):
 def test_scores_match_scikit_learn(evaluated, multilabel):
     truth, chosen = answers(multilabel)
     scores = evaluated(truth, chosen).scores
-    expected = metrics.precision_recall_fscore_support(truth, chosen, labels=range(6), zero_division=0)
+    expected = metrics.precision_recall_fscore_support(truth, chosen, labels=range(6), average=None, zero_division=0)
     np.testing.assert_allclose([scores.precision, scores.recall, scores.f1, scores.support], expected)
     assert scores.macro_f1 == pytest.approx(metrics.f1_score(truth, chosen, average="macro"))
     assert scores.micro_f1 == pytest.approx(metrics.f1_score(truth, chosen, average="micro"))
@@ -85,7 +85,7 @@ def test_reliability_matches_scikit_learn():
     probabilities = np.append(random.uniform(0.4, 1, 500), [0, 1])
     came_true = random.random(502) < probabilities**2
     reliability = Reliability.of(probabilities, came_true)
-    expected = calibration_curve(came_true, probabilities, n_bins=15)
+    expected = calibration_curve(came_true, probabilities, n_bins=15, strategy="uniform")
     np.testing.assert_allclose([reliability.observed, reliability.claimed], expected)
 
 
