@@ -45,7 +45,8 @@ def test_abstention_leaves_the_label_empty(cli, model):
     Path("new.txt").write_text("please send the invoice for the charge on my card\n\n")
     result = cli("predict", model, "new.txt", "--precision", 0.6)
     assert table(result.out).select("predicted_label", "abstained").rows() == [("billing", "false"), (None, "true")]
-    assert "coverage 50.0%" in result.err
+    assert "coverage 50.0%" in result.err and "No text" not in result.err
+    assert "No text will be answered" in cli("predict", model, "new.txt", "--precision", 0.9999).err
     cli("predict", model, "new.txt", "--precision", 95, status=2)
 
 

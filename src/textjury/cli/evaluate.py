@@ -34,7 +34,7 @@ def evaluate(
 
     jury = storage.load(model, device=device)
     rows = reading.read(data, remembered=jury.columns)
-    rule = jury.rule(None, *thresholds.of(jury.labels))
+    rule, abstaining = thresholds.rule(jury, None), thresholds.rule(jury, precision)
     labels, places = distinct_cells(rows.labels)
     evaluation = Evaluation.of(jury, rows.packed_texts, labels, jobs, rule, places)
     figures = evaluation.figures()
@@ -46,7 +46,7 @@ def evaluate(
     if evaluation.trained_on:
         say(f"Warning: About {evaluation.trained_on:.0%} of these rows were trained on. New rows will score lower.")
     if precision is not None:
-        figures["abstention"] = {"asked": precision} | evaluation.abstention(jury.rule(precision))
+        figures["abstention"] = {"asked": precision} | evaluation.abstention(abstaining)
     if report:
         from textjury.evaluation.report.page import render
         from textjury.runtime.files import atomic_write

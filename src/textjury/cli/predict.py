@@ -69,7 +69,7 @@ def predict(
     from textjury.model import storage
 
     jury = storage.load(model, device=device)
-    rule = jury.rule(precision, *thresholds.of(jury.labels))
+    rule = thresholds.rule(jury, precision)
     if scores and len(jury.classes) > _MOST_SCORES:
         raise InputError(f"--scores adds a column for each class, up to {_MOST_SCORES:,}. For this model, use --top-k.")
     if jury.columns:

@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from textjury.cli.console import say
 from textjury.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from textjury.model.labels import Label, LabelSet
+    from textjury.model.model import Model
+    from textjury.model.predictions import Rule
 
 
 @dataclass(frozen=True)
@@ -20,9 +23,15 @@ class Thresholds:
         list[str] | None, Option(metavar="LABEL=R", help="Set its threshold so as to find a share R of its texts.")
     ] = None
 
-    def of(self, labels: LabelSet) -> list[dict[Label, float]]:
-        """The thresholds and the recalls, as `Model.rule` takes them."""
-        return [dict(_pair(text, labels) for text in texts or ()) for texts in (self.threshold, self.recall)]
+    def rule(self, model: Model, precision: float | None) -> Rule:
+        pairs = (dict(_pair(text, model.labels) for text in texts or ()) for texts in (self.threshold, self.recall))
+        rule = model.rule(precision, *pairs)
+        if rule.confidence_needed is not None and rule.confidence_needed.min() > 1:
+            say(
+                f"Warning: No text will be answered, as the model's {model.summary.validation_rows:,} held-out rows "
+                f"cannot vouch for a precision of {precision}. Ask for less, or train or calibrate on more rows."
+            )
+        return rule
 
 
 def _pair(text: str, labels: LabelSet) -> tuple[Label, float]:
