@@ -29,8 +29,8 @@ log = logging.getLogger("textjury")
 
 _MOST_WEIGHT = 3.0  # a heavier row is visited more often instead, as one large step would overshoot
 _TOKENS_FOR_FRESH_REFIT = 500_000
-_TOKENS_FOR_SHARDS = 4_000_000  # with fewer, rounds are so short that pooling costs too much
-_SHARDS = 8
+# The shards from so many tokens on. On two cores, four add about 7% to a jury's time, and eight 14%.
+_SHARDS = {0: 1, 4_000_000: 4, 128_000_000: 8}
 
 
 class RegionLearner(Learner):
@@ -127,7 +127,7 @@ class RegionLearner(Learner):
 
     def run_epochs(self, lesson: descent.Lesson, epochs: Iterable[Epoch]) -> None:
         task, lengths, layout = self.task, self.task.corpus.lengths, self.layout
-        count = self.spec.shards or (_SHARDS if len(task.corpus.tokens) >= _TOKENS_FOR_SHARDS else 1)
+        count = self.spec.shards or max(own for least, own in _SHARDS.items() if len(task.corpus.tokens) >= least)
         if self.ngrams or any(layer.average for layer in layout.layers):  # their steps are too many to note
             count = 1
         if count > 1:
