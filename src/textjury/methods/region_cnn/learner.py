@@ -108,7 +108,7 @@ class RegionLearner(Learner):
         """One pass over each epoch's rows. The error on the `watched` rows is logged after each."""
         lesson, plans = self._lesson(), self._plan(epochs, learning_rate)
         for number, stretch in enumerate([plans] if watched is None else zip(plans, strict=True), 1):
-            self.run_epochs(lesson, stretch)
+            self._run_epochs(lesson, stretch)
             if not np.isfinite(self.weights.top).all():
                 raise self._diverged()
             if watched is not None:
@@ -125,7 +125,7 @@ class RegionLearner(Learner):
             decay = float(np.exp(-self.recipe.l2 * rates.mean())) if epoch < len(epochs) - 1 else 1.0
             yield Epoch(order, rates, done, decay)
 
-    def run_epochs(self, lesson: descent.Lesson, epochs: Iterable[Epoch]) -> None:
+    def _run_epochs(self, lesson: descent.Lesson, epochs: Iterable[Epoch]) -> None:
         task, lengths, layout = self.task, self.task.corpus.lengths, self.layout
         count = self.spec.shards or max(own for least, own in _SHARDS.items() if len(task.corpus.tokens) >= least)
         if self.ngrams or any(layer.average for layer in layout.layers):  # their steps are too many to note

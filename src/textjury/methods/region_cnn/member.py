@@ -58,13 +58,13 @@ class RegionMember(Member):
         self.network = Network(layers, normalize, self.table, self.scales, self.bias, self.top, self.top_bias)
 
     def on(self, device: str) -> Member:
-        return self.through_triton(device) if device.startswith("cuda") else self
+        return self.through_pytorch(device) if device.startswith("cuda") else self
 
-    def through_triton(self, device: str) -> Member:
-        require("triton", extra="torch", feature="A GPU")
-        from textjury.methods.region_cnn.gpu.member import GPUMember
+    def through_pytorch(self, device: str) -> Member:
+        require("torch", extra="torch", feature="A GPU")
+        from textjury.methods.region_cnn.gpu.member import TorchRegionMember
 
-        return GPUMember(self, self.network, self.ngrams, device)
+        return TorchRegionMember(self, self.layout, self.network, self.ngrams, device)
 
     def scores(self, corpus: Corpus) -> np.ndarray:
         scores = self._run(corpus, None)[0]

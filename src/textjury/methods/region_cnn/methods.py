@@ -31,10 +31,10 @@ class RegionCNN(RegionSettings, frozen=True, kw_only=True):
     def learner(self, task: Task) -> Learner:
         settings = replace(self, stride=self.layers[0].region, padding=0) if task.precut else self
         if task.device.startswith("cuda"):
-            require("triton", extra="torch", feature="A GPU")
-            from textjury.methods.region_cnn.gpu.learner import GPULearner
+            require("torch", extra="torch", feature="A GPU")
+            from textjury.methods.region_cnn.gpu.learner import RegionTrainer
 
-            return GPULearner(settings, task)
+            return RegionTrainer(settings, task)
         from textjury.methods.region_cnn.learner import RegionLearner  # prediction does without it
 
         return RegionLearner(settings, task)

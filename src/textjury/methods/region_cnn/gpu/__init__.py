@@ -1,1 +1,1 @@
-"""The region CNNs on a GPU, through Triton and PyTorch. The weights and the recipe are those of the CPU."""
+"""The region CNNs through PyTorch, for a GPU. What is stored is the same as from the fused kernels."""

@@ -1,50 +1,84 @@
-"""A region CNN's weights on a GPU, and the pass from a batch of texts to their scores."""
+"""The one-hot region CNNs in PyTorch, for a GPU. They compute what the fused kernels do, from the same weights."""
 
-from typing import Any
+from typing import Self
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional
 
-from textjury.methods.region_cnn.convolution import BLOCK, Layer
-from textjury.methods.region_cnn.gpu import kernels
-from textjury.methods.region_cnn.network import GAIN, Network
+from textjury.methods.pytorch.layers import Batch, Dense, Network, Table, Weights
+from textjury.methods.pytorch.pooling import pool_dynamically
+from textjury.methods.region_cnn.convolution import Layer
+from textjury.methods.region_cnn.layout import Layout
+from textjury.methods.region_cnn.network import GAIN
+from textjury.text.corpus import Corpus
+from textjury.text.ragged import ranges, window_counts
 
 
-class GPUNetwork:
-    def __init__(self, network: Network, device: torch.device) -> None:
-        self.layers, self.normalize = [Layer(*layer) for layer in network.layers.tolist()], network.normalize
-        self.table, self.scales, self.bias, self.top, self.top_bias = (
-            torch.tensor(array, device=device) for array in network[2:]
-        )
+def table_rows(corpus: Corpus, words: int) -> np.ndarray:
+    """Each token's row in a table of the commonest `words`. Row 0 stands for all others."""
+    return (corpus.tokens + 1).astype(np.int64) * (corpus.tokens < min(words, len(corpus.vocabulary)))
 
-    def pool(self, tokens: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
-        """The pooled layers [texts, features], and the region behind each maximum."""
-        pooled = self.top.new_empty(len(offsets) - 1, self.top.shape[1])
-        winners = torch.empty_like(pooled, dtype=torch.int32)
-        self._launch(kernels.pool, tokens, offsets, pooled, winners)
-        return pooled, winners
 
-    def scores(self, pooled: Tensor, mask: Tensor | None = None) -> Tensor:
-        """Response normalisation, dropout by the `mask`, and the top layer."""
+class _PooledRegions(nn.Module):
+    def __init__(self, layer: Layer) -> None:
+        super().__init__()
+        self.layer, self.offsets = layer, 1 if layer.bag else layer.region
+        self.table = Table(1 + layer.words, self.offsets * layer.filters, spread=0)
+        self.bias = Weights(layer.filters, spread=0)
+
+    def forward(self, batch: Batch) -> Tensor:
+        layer, lengths = self.layer, batch.lengths
+        rows, which = self.table(batch)
+        rows = functional.pad(rows, (0, 0, 1, 0))  # a row of zeros, for padding and unknown words
+
+        counts = window_counts(lengths, layer.region, layer.stride, layer.padding)
+        spans = np.maximum((counts - 1) * layer.stride + layer.region, layer.padding + lengths)
+        starts = np.cumsum(spans) - spans
+        padded = np.zeros(spans.sum(), np.int64)
+        padded[ranges(starts + layer.padding, lengths)] = (which + 1) * (batch.tokens > 0)
+        firsts = np.repeat(starts, counts) + layer.stride * ranges(np.zeros_like(counts), counts)
+        offsets = batch.tensor(np.arange(layer.region))
+        regions = batch.tensor(padded)[batch.tensor(firsts)[:, None] + offsets]  # [regions, words in each]
+        if layer.bag:
+            regions = regions.sort(dim=1).values
+            regions[:, 1:] *= regions.diff(dim=1) > 0  # a word counts once
+        else:
+            regions = regions * layer.region + offsets
+
+        sums = functional.embedding_bag(regions, rows.view(-1, layer.filters), mode="sum")
+        kind = "average" if layer.average else "max"
+        return pool_dynamically((sums + self.bias.weight).relu(), np.arange(len(sums)), counts, layer.units, kind)
+
+
+class RegionNetwork(Network):
+    def __init__(self, layout: Layout, outputs: int, normalize: bool, dropout: float = 0) -> None:
+        super().__init__()
+        self.layout, self.normalize, self.dropout = layout, normalize, dropout
+        self.pooled = nn.ModuleList(map(_PooledRegions, layout.layers))
+        self.top = Dense(layout.features, outputs)
+
+    def forward(self, batch: Batch) -> Tensor:
+        layers = [layer(batch) for layer in self.pooled]
         if self.normalize:
-            layers = pooled.split([layer.units * layer.filters for layer in self.layers], dim=1)
-            pooled = torch.cat([own * (GAIN * (1 + (own * own).sum(1, keepdim=True)).rsqrt()) for own in layers], dim=1)
-        return torch.addmm(self.top_bias, pooled if mask is None else pooled * mask, self.top.T)
+            layers = [values * GAIN * (1 + values.square().sum(dim=1, keepdim=True)).rsqrt() for values in layers]
+        return self.top(batch.dropout(torch.cat(layers, dim=1), self.dropout))
 
-    def update(self, tokens: Tensor, offsets: Tensor, steps: Tensor, winners: Tensor, *pace: Tensor | float) -> None:
-        """Pass the features' steps on to the table. `pace` is the words' paces, the dithers and the biases' pace."""
-        self._launch(kernels.update, tokens, offsets, steps, winners, *pace)
+    def load(
+        self, table: np.ndarray, scales: np.ndarray, bias: np.ndarray, top: np.ndarray, top_bias: np.ndarray
+    ) -> Self:
+        """From the arrays that the kernels take."""
+        arrays = {"top.weight": top, "top.bias.weight": top_bias}
+        for number, (layer, integers) in enumerate(zip(self.layout.layers, self.layout.tables(table), strict=True)):
+            own = slice(layer.first_filter, layer.first_filter + layer.filters)
+            arrays[f"pooled.{number}.table.weight"] = (integers * scales[own]).reshape(len(integers), -1)
+            arrays[f"pooled.{number}.bias.weight"] = bias[own]
+        self.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()}, strict=False)
+        return self
 
-    def _launch(
-        self, kernel: Any, tokens: Tensor, offsets: Tensor, values: Tensor, winners: Tensor, *more: Any
-    ) -> None:
-        with torch.cuda.device_of(tokens):
-            for layer in self.layers:
-                weights = self.table[layer.first_weight :], self.scales[layer.first_filter :]
-                own = (
-                    self.bias[layer.first_filter :],
-                    values[:, layer.first_feature :],
-                    winners[:, layer.first_feature :],
-                )
-                launch = kernel[len(values), layer.units, layer.filters // BLOCK]
-                launch(tokens, offsets, *weights, *own, *more, layer.words, values.shape[1], **kernels.shape_of(layer))
+    def tensors(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The flat table, the filters' biases, and the top layer's weights and biases."""
+        table = torch.cat([layer.get_parameter("table.weight").flatten() for layer in self.pooled])
+        bias = torch.cat([layer.get_parameter("bias.weight") for layer in self.pooled])
+        return table, bias, self.top.weight, self.top.bias.weight
