@@ -150,12 +150,14 @@ def start(_):
 
         model = Path(scratch) / "tickets.jury"
         first, again = (command("train", EXAMPLE, "-o", model) for _ in range(2))
-        helping, predicting = (
-            np.median([command(*words) for _ in range(5)]) for words in (["--help"], ["predict", model])
-        )
-        shutil.rmtree(Path(scratch, "textjury"))
-        cold = command("predict", model)
-    imports = np.median([timed(subprocess.run, [sys.executable, "-c", "import numpy, polars"])[0] for _ in range(5)])
+
+        def in_turn():  # so that a slow minute hits all alike
+            importing = timed(subprocess.run, [sys.executable, "-c", "import numpy, polars"])[0]
+            warm = command("--help"), command("predict", model)
+            shutil.rmtree(Path(scratch, "textjury"))
+            return importing, *warm, command("predict", model)
+
+        imports, helping, predicting, cold = np.median([in_turn() for _ in range(7)], axis=0)
     return (
         f"first train: {first:.1f} s, then {again:.1f} s. --help: {helping:.2f} s. predict: {predicting:.2f} s, "
         f"or {cold:.1f} s with no compiled kernels. Importing NumPy and Polars: {imports:.2f} s."
