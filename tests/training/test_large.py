@@ -30,7 +30,7 @@ def low_limits(monkeypatch):
         corpus: {"_RUN": 500, "_TOKENS_AT_HAND": 1500},
         counting: {"_PART_TOKENS": 300, "_MOST_COUNTED": 12_000},
         svm_learner: {"_FEW_MORE": 1.5},
-        region_learner: {"_SHARDS": {0: 4}, "_TOKENS_FOR_FRESH_REFIT": 0},
+        region_learner: {"_TOKENS_FOR_FOUR_SHARDS": 0, "_TOKENS_FOR_FRESH_REFIT": 0},
         stored: {"_SMALL_TABLE": 3000, "_RUN": 2000},
         blocks: {"BLOCK_SIZE": 2000},
     }.items():

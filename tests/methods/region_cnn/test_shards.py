@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from textjury import Branch, ParallelCNN
+from textjury import Branch, ParallelCNN, SeqCNN
+from textjury.methods.region_cnn import learner as region_learner
 from textjury.methods.region_cnn import shards
 from textjury.runtime.crew import crew
 
@@ -27,6 +28,18 @@ def test_shards_learn_and_give_one_model_on_any_number_of_threads(task):
         assert task.targets.error_rate(scores, HELD_OUT) < 0.1
         tables.append(learner.weights.table)
     np.testing.assert_array_equal(*tables)
+
+
+def test_middling_data_is_sharded_only_under_the_usual_recipe(task, monkeypatch):
+    def counts():
+        specs = SeqCNN(), SeqCNN(top_rate=0.003), SeqCNN(shards=2), SeqCNN(pooling="average", shards=2)
+        return [spec.adapt(task).learner(task).shard_count for spec in specs]
+
+    assert counts() == [1, 1, 2, 1]
+    monkeypatch.setattr(region_learner, "_TOKENS_FOR_FOUR_SHARDS", 0)
+    assert counts() == [4, 1, 2, 1]
+    monkeypatch.setattr(region_learner, "_TOKENS_FOR_EIGHT_SHARDS", 0)
+    assert counts() == [8, 8, 2, 1]
 
 
 def test_a_lone_step_reaches_every_row_at_its_share(task):

@@ -29,8 +29,8 @@ log = logging.getLogger("textjury")
 
 _MOST_WEIGHT = 3.0  # a heavier row is visited more often instead, as one large step would overshoot
 _TOKENS_FOR_FRESH_REFIT = 500_000
-# The shards from so many tokens on. On two cores, four add about 7% to a jury's time, and eight 14%.
-_SHARDS = {0: 1, 4_000_000: 4, 128_000_000: 8}
+_TOKENS_FOR_FOUR_SHARDS = 4_000_000  # on two cores, they add about 7% to a jury's time
+_TOKENS_FOR_EIGHT_SHARDS = 128_000_000  # and these 14%
 
 
 class RegionLearner(Learner):
@@ -46,6 +46,17 @@ class RegionLearner(Learner):
         self.ngrams = NgramBranch(task, BRANCH_NGRAMS) if spec.ngram_branch else None
         self.random = np.random.default_rng(task.seed)
         self._trained: Arrays = {}  # by `train`, whose weights stay with its pieces
+
+    @property
+    def shard_count(self) -> int:
+        if self.ngrams or any(layer.average for layer in self.layout.layers):
+            return 1  # their steps are too many to note
+        if self.spec.shards:
+            return self.spec.shards
+        if (tokens := len(self.task.corpus.tokens)) >= _TOKENS_FOR_EIGHT_SHARDS:
+            return 8
+        # Shards cost the usual recipe no accuracy, but one with slower rates loses some to their averaging.
+        return 4 if tokens >= _TOKENS_FOR_FOUR_SHARDS and self.recipe == self.spec.usual(self.task) else 1
 
     def first_weights(self, rows: np.ndarray) -> Weights:
         return Weights.start(
@@ -127,10 +138,7 @@ class RegionLearner(Learner):
 
     def _run_epochs(self, lesson: descent.Lesson, epochs: Iterable[Epoch]) -> None:
         task, lengths, layout = self.task, self.task.corpus.lengths, self.layout
-        count = self.spec.shards or max(own for least, own in _SHARDS.items() if len(task.corpus.tokens) >= least)
-        if self.ngrams or any(layer.average for layer in layout.layers):  # their steps are too many to note
-            count = 1
-        if count > 1:
+        if (count := self.shard_count) > 1:
             shards = Shards(self.weights, self.spec.normalize, lesson, task.corpus, self._word_counts, count)
             for epoch in epochs:
                 shards.learn(epoch, self.random, task.report)
