@@ -42,6 +42,15 @@ def test_middling_data_is_sharded_only_under_the_usual_recipe(task, monkeypatch)
     assert counts() == [8, 8, 2, 1]
 
 
+@pytest.mark.parametrize("count", [1, 3])
+def test_going_on_with_no_new_row_changes_nothing(task, monkeypatch, count):
+    monkeypatch.setattr(region_learner, "_TOKENS_FOR_FRESH_REFIT", 0)
+    (learner := replace(SPEC, shards=count).learner(task)).fit(ROWS, HELD_OUT)
+    before = learner.weights.table.copy()
+    learner.refit(ROWS)
+    np.testing.assert_array_equal(learner.weights.table, before)
+
+
 def test_a_lone_step_reaches_every_row_at_its_share(task):
     plain = replace(SPEC, epochs=1, dropout=0, word_dropout=0)
     whole, sharded = replace(plain, shards=1).learner(task), plain.learner(task)

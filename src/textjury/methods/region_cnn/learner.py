@@ -103,7 +103,8 @@ class RegionLearner(Learner):
         # The new rows get about as many visits as the old ones had, among enough old ones that nothing is forgotten.
         new, epochs = np.setdiff1d(rows, self._fitted_rows), self.recipe.epochs
         rounds = [np.append(new, self.random.choice(self._fitted_rows, len(new))) for _ in range(-(-epochs * 2 // 3))]
-        self.descend(rounds, self.recipe.learning_rate / 2)
+        if len(new):
+            self.descend(rounds, self.recipe.learning_rate / 2)
 
     def arrays(self) -> Arrays:
         return self._trained or self.weights.arrays() | nest("ngrams", self.ngrams.arrays() if self.ngrams else {})
@@ -148,7 +149,7 @@ class RegionLearner(Learner):
         ngrams, outputs = self.ngrams.for_kernel() if self.ngrams else None, task.targets.outputs
         scratch = descent.scratch_for(layout, outputs, int(lengths.max()))
         for rows, rates, done, decay in epochs:
-            for part in slices_of_work((lengths[rows] + 40 + outputs) * layout.filters, 3e8) if len(rows) else ():
+            for part in slices_of_work((lengths[rows] + 40 + outputs) * layout.filters, 3e8):
                 task.report(done[part.start])
                 seed = int(self.random.integers(2**63))
                 descent.descend(network, lesson, ngrams, rows[part], rates[part], seed, scratch)
