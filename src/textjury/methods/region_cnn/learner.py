@@ -1,7 +1,7 @@
 """Training a region CNN on the CPU: gradient descent one text at a time, at a rate that falls linearly to zero."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -118,13 +118,20 @@ class RegionLearner(Learner):
 
     def descend(self, epochs: list[np.ndarray], learning_rate: float, watched: np.ndarray | None = None) -> None:
         """One pass over each epoch's rows. The error on the `watched` rows is logged after each."""
-        lesson, plans = self._lesson(), self._plan(epochs, learning_rate)
-        for number, stretch in enumerate([plans] if watched is None else zip(plans, strict=True), 1):
-            self._run_epochs(lesson, stretch)
+        task, lesson, count, shards = self.task, self._lesson(), self.shard_count, None
+        if count > 1:
+            shards = Shards(self.weights, self.spec.normalize, lesson, task.corpus, self._word_counts, count)
+        for number, epoch in enumerate(self._plan(epochs, learning_rate), 1):
+            if shards:
+                shards.learn(epoch, self.random, task.report)
+                if watched is not None or number == len(epochs):
+                    shards.store()
+            else:
+                self._learn(lesson, epoch)
             if not np.isfinite(self.weights.top).all():
                 raise self._diverged()
             if watched is not None:
-                error = self.task.targets.error_rate(self._scores(watched), watched)
+                error = task.targets.error_rate(self._scores(watched), watched)
                 log.info("Epoch %d of %d: validation error %.1f%%.", number, len(epochs), 100 * error)
 
     def _plan(self, epochs: list[np.ndarray], learning_rate: float) -> Iterator[Epoch]:
@@ -137,24 +144,18 @@ class RegionLearner(Learner):
             decay = float(np.exp(-self.recipe.l2 * rates.mean())) if epoch < len(epochs) - 1 else 1.0
             yield Epoch(order, rates, done, decay)
 
-    def _run_epochs(self, lesson: descent.Lesson, epochs: Iterable[Epoch]) -> None:
-        task, lengths, layout = self.task, self.task.corpus.lengths, self.layout
-        if (count := self.shard_count) > 1:
-            shards = Shards(self.weights, self.spec.normalize, lesson, task.corpus, self._word_counts, count)
-            for epoch in epochs:
-                shards.learn(epoch, self.random, task.report)
-            shards.store()
-            return
+    def _learn(self, lesson: descent.Lesson, epoch: Epoch) -> None:
+        """One step for each row."""
+        (rows, rates, done, decay), task, layout = epoch, self.task, self.layout
         network = Network(layout.array, self.spec.normalize, *self.weights.for_kernel())
         ngrams, outputs = self.ngrams.for_kernel() if self.ngrams else None, task.targets.outputs
+        lengths = task.corpus.lengths[rows]
         scratch = descent.scratch_for(layout, outputs, int(lengths.max()))
-        for rows, rates, done, decay in epochs:
-            for part in slices_of_work((lengths[rows] + 40 + outputs) * layout.filters, 3e8):
-                task.report(done[part.start])
-                seed = int(self.random.integers(2**63))
-                descent.descend(network, lesson, ngrams, rows[part], rates[part], seed, scratch)
-            if decay < 1:
-                self.weights.decay(decay)
+        for part in slices_of_work((lengths + 40 + outputs) * layout.filters, 3e8):
+            task.report(done[part.start])
+            descent.descend(network, lesson, ngrams, rows[part], rates[part], int(self.random.integers(2**63)), scratch)
+        if decay < 1:
+            self.weights.decay(decay)
 
     def _check_fit(self, rows: np.ndarray) -> None:
         """Steps are bounded and weights clipped, so rates that are far too high give noise rather than infinities."""
